@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.29)
+project(calve VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+# The layers, lowest first. Each may include only those above it in this list.
+calve_layer(base fmt::fmt Threads::Threads utf8proc::utf8proc)
+calve_layer(storage calve_base)
+calve_layer(avro calve_base deflate snappy zstd)
+calve_layer(spec calve_avro deflate lz4 zstd roaring)
+calve_layer(data calve_spec calve_storage Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
+calve_layer(catalog calve_spec calve_storage sqlite3 yaml-cpp::yaml-cpp)
+calve_layer(table calve_catalog calve_data)
+calve_layer(stream calve_table simdjson::simdjson crc32c xxhash)
+calve_layer(cli calve_stream)
+
+set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")
+
+add_executable(calve src/cli/main.cc)
+target_link_libraries(calve PRIVATE calve_cli)

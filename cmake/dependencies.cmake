@@ -1,0 +1,15 @@
+# Everything comes from the environment in environment.yml. C libraries are linked by name from there.
+find_package(Threads REQUIRED)
+find_package(Arrow REQUIRED)
+find_package(ArrowCompute REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /include OUTPUT_VARIABLE include_folders)
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE library_folders)
+include_directories(SYSTEM ${include_folders})
+link_directories(${library_folders})

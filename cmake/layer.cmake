@@ -1,0 +1,39 @@
+# Compiles each folder of a target as one unit, so that heavy headers are parsed once per folder.
+function(calve_unity_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+add_custom_target(unit_tests)
+
+# Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc.
+function(calve_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  if(NOT sources)
+    set(sources src/base/version.h)
+  endif()
+  add_library(calve_${name} STATIC ${sources})
+  set_target_properties(calve_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(calve_${name} PUBLIC src)
+  target_link_libraries(calve_${name} PUBLIC ${ARGN})
+  calve_unity_by_folder(calve_${name})
+
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/${name}/*_test.cc)
+  if(tests)
+    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
+    target_include_directories(${name}_test PRIVATE tests)
+    target_link_libraries(${name}_test PRIVATE calve_${name} GTest::gtest_main GTest::gmock)
+    target_compile_options(${name}_test PRIVATE -O0)  # Tests cost more to optimise than to run.
+    calve_unity_by_folder(${name}_test)
+    add_dependencies(unit_tests ${name}_test)
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endfunction()
+
+enable_testing()

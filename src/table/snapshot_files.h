@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "spec/manifest.h"
+
+// Reads a snapshot's tree of metadata from storage.
+namespace calve {
+
+std::vector<ManifestFile> LoadManifestList(Storage& storage, const Snapshot& snapshot);
+
+void LoadManifest(Storage& storage, const TableMetadata& table, const ManifestFile& manifest,
+                  const std::function<void(ManifestEntry&)>& visit, const ManifestReadOptions& options = {});
+
+}  // namespace calve

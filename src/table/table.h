@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/runtime.h"
+#include "catalog/catalog.h"
+
+namespace calve {
+
+// A handle on one table, at the version last seen. Cheap to copy; use each copy from one thread at a time.
+class Table {
+ public:
+  // kNotFound if there is no such table.
+  static Table Load(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime);
+
+  // A handle on the table, or if there is none, on the place where a commit will create it.
+  static Table LoadOrPlan(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime);
+
+  // A table that is in no catalog and cannot be changed.
+  static Table ReadOnly(TableVersion version, Runtime runtime);
+
+  bool exists() const { return version_.metadata != nullptr; }
+  const TableName& name() const { return name_; }
+  const TableVersion& version() const { return version_; }
+  const TableMetadata& metadata() const;  // The table must exist.
+  const std::string& location() const { return exists() ? version_.metadata->location : planned_location_; }
+  Storage& storage() const { return *version_.storage; }
+  const Runtime& runtime() const { return runtime_; }
+
+  // The name, or the path of a table that has none.
+  std::string Label() const;
+
+  // Moves to the current version. kNotFound if the table has been dropped, or replaced by another of its name.
+  void Refresh();
+
+  // One try at a swap, after which the handle is at the new version if it was applied. Commit() in commit.h is the way
+  // to change a table.
+  CommitResult Swap(const CommitRequest& request);
+
+ private:
+  Table() = default;
+
+  std::shared_ptr<Catalog> catalog_;
+  TableName name_;
+  Runtime runtime_;
+  TableVersion version_;
+  std::string planned_location_;
+};
+
+}  // namespace calve

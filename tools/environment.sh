@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Creates the conda environments in the user's cache folder. Sourced by ./dev, with $root set.
+
+cache=${CALVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/calve}
+
+# Prints the folder for whatever is built from the given files; it changes when they do.
+cache_folder() {
+  local name=$1
+  shift
+  echo "$cache/$name-$(cat "$@" | sha256sum | cut -c1-12)"
+}
+
+# once FOLDER COMMAND...: runs the command unless it has already finished for that folder.
+once() {
+  local folder=$1
+  shift
+  [[ -e $folder/.ready ]] && return
+  mkdir -p "$cache"
+  (
+    flock 9
+    [[ -e $folder/.ready ]] && exit
+    echo "Setting up $folder" >&2
+    rm -rf "$folder"
+    "$@" >&2
+    touch "$folder/.ready"
+  ) 9>"$folder.lock"
+}
+
+create_environment() {
+  local file=$1 prefix=$2
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$prefix" --file "$file"
+  elif command -v mamba >/dev/null; then
+    mamba env create --yes --quiet --prefix "$prefix" --file "$file"
+  elif command -v conda >/dev/null; then
+    conda env create --quiet --prefix "$prefix" --file "$file"
+  else
+    python3 "$root/tools/create_environment.py" "$file" "$prefix" "$cache"
+  fi
+}
+
+use_build_environment() {
+  CALVE_ENV=$(cache_folder build "$root/environment.yml")
+  once "$CALVE_ENV" create_environment "$root/environment.yml" "$CALVE_ENV"
+  export CALVE_ENV PATH=$CALVE_ENV/bin:$PATH
+  export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+}
