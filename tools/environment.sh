@@ -45,3 +45,18 @@ use_build_environment() {
   export CALVE_ENV PATH=$CALVE_ENV/bin:$PATH
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
+
+create_test_environment() {
+  create_environment "$root/tests/environment.yml" "$1"
+  "$1/bin/python" -m pip install --quiet --root-user-action ignore --requirement "$root/tests/requirements.txt"
+}
+
+# Puts Python, Java and the peers on PATH.
+use_test_environment() {
+  local prefix
+  prefix=$(cache_folder tests "$root/tests/environment.yml" "$root/tests/requirements.txt")
+  once "$prefix" create_test_environment "$prefix"
+  export PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm CALVE_CACHE=$cache
+  export PYTHONNOUSERSITE=1 AWS_EC2_METADATA_DISABLED=true
+  unset PYTHONPATH PYTHONHOME
+}

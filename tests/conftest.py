@@ -1,0 +1,32 @@
+"""Fixtures for every Python test."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+# Before the peers are imported: they must not read the user's settings or look anything up outside.
+for name in [name for name in os.environ if name.startswith(("PYICEBERG_", "AWS_"))]:
+    del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+from support.calve import ROOT, Calve  # noqa: E402
+
+
+@pytest.fixture
+def calve(tmp_path: Path) -> Iterator[Calve]:
+    machine = Calve(tmp_path)
+    yield machine
+    machine.close()
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of sample data that is kept outside the repository."""
+    folder = Path(os.environ.get("CALVE_SHARED", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip(f"no sample data at {folder}; set CALVE_SHARED")
+    return folder
