@@ -62,6 +62,7 @@ std::string PartitionKey(const Partition& partition);
 // The fields of a partition tuple, all optional. A source column that `schema` lacks gives the unknown type, unless the
 // transform settles the type by itself.
 std::vector<Field> PartitionType(const PartitionSpec& spec, const Schema& schema);
+Field PartitionTupleField(const PartitionField& field, const Field* source);  // One of them; `source` may be null.
 
 // "ts_day=2026-01-01/id_bucket=3", safe as folder names: escaped, and with long values cut. For people only.
 std::string PartitionPath(const PartitionSpec& spec, const std::vector<Field>& partition_type,

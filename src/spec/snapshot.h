@@ -18,6 +18,7 @@ inline constexpr std::string_view kMainBranch = "main";
 enum class Operation : uint8_t { kAppend, kReplace, kOverwrite, kDelete };
 
 std::string_view ToString(Operation operation);
+std::optional<Operation> ParseOperation(std::string_view text);
 
 struct Snapshot {
   SnapshotId id = 0;

@@ -38,6 +38,9 @@ enum class TypeId : uint8_t {
 
 using FieldId = int32_t;
 
+inline constexpr int32_t kMaxDecimalPrecision = 38;
+inline constexpr std::string_view kDefaultCrs = "OGC:CRS84";
+
 struct Field;
 
 struct Type {
@@ -74,6 +77,10 @@ Type MapType(FieldId key_id, Type key, FieldId value_id, Type value, bool value_
 
 // The spec's name for a primitive ("decimal(9, 2)"); nested types as "struct<a: long, b: list<string>>".
 std::string ToString(const Type& type);
+std::string_view ToString(TypeId id);  // Without parameters: "decimal".
+
+// The fewest bytes that hold every decimal of this precision in two's complement.
+int32_t DecimalByteWidth(int32_t precision);
 
 // Whether a column may change from one primitive type to another with its files left as they are. True only for the
 // promotions that every engine reads: int to long, float to double, a wider decimal of the same scale.

@@ -9,6 +9,13 @@ namespace calve {
 
 using Int128 = __int128_t;
 
+// `exponent` is from 0 to 38.
+constexpr Int128 PowerOfTen(int32_t exponent) {
+  Int128 power = 1;
+  for (int32_t i = 0; i < exponent; ++i) power *= 10;
+  return power;
+}
+
 // One value of a primitive type. The type is known from context:
 //   std::monostate  null
 //   bool            boolean
