@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Creates the conda environments in the user's cache folder. Sourced by ./dev, with $root set.
 
+: "${root:?}"
 cache=${CALVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/calve}
 
 # Prints the folder for whatever is built from the given files; it changes when they do.

@@ -1,0 +1,1 @@
+"""What ./dev runs to set up and to lint."""
