@@ -1,0 +1,82 @@
+#include "table/commit/attempt.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace calve {
+namespace {
+
+template <typename... Kinds>
+bool IsOneOf(const Update& update) {
+  return (std::holds_alternative<Kinds>(update) || ...);
+}
+
+template <typename Kind>
+void RequireOnce(std::vector<Requirement>& requirements, Kind requirement) {
+  const auto same = [&](const Requirement& other) {
+    const Kind* found = std::get_if<Kind>(&other);
+    if constexpr (std::is_same_v<Kind, require::RefAt>) return found != nullptr && found->name == requirement.name;
+    return found != nullptr;
+  };
+  if (std::ranges::none_of(requirements, same)) requirements.emplace_back(std::move(requirement));
+}
+
+require::RefAt RefAsItIs(const TableMetadata& base, const std::string& name) {
+  const Snapshot* head = base.Head(name);
+  return {.name = name, .snapshot_id = head != nullptr ? std::optional(head->id) : std::nullopt};
+}
+
+}  // namespace
+
+Attempt::Attempt(Table table) : table_(std::move(table)), metadata_(table_.version().metadata) {
+  if (!table_.exists()) {
+    metadata_ = std::make_shared<TableMetadata>();
+    request_.requirements.emplace_back(require::Absent{});
+  } else if (!metadata_->uuid.empty()) {
+    request_.requirements.emplace_back(require::Uuid{metadata_->uuid});
+  }
+}
+
+void Attempt::Stage(std::vector<Update> updates) {
+  if (table_.exists() && metadata_->uuid.empty()) {
+    updates.insert(updates.begin(), update::AssignUuid{runtime().random->Uuid()});  // Early v1 tables have none.
+  }
+  metadata_ = std::make_shared<TableMetadata>(ApplyUpdates(*metadata_, updates, runtime().clock->WallMillis()));
+  for (Update& update : updates) {
+    if (table_.exists()) Guard(update);
+    request_.updates.push_back(std::move(update));
+  }
+}
+
+void Attempt::StageCreation(const TableDefinition& definition, std::string uuid) {
+  if (table_.exists()) Fail(ErrorKind::kAlreadyExists, "the table {} exists already", table_.Label());
+  Stage(CreationUpdates(definition, std::move(uuid), table_.location()));
+}
+
+void Attempt::WriteScratch(const std::string& location, std::string_view bytes) {
+  storage().WriteFile(location, bytes);
+  scratch_.push_back(location);
+}
+
+void Attempt::Guard(const Update& update) {
+  const TableMetadata& base = table_.metadata();
+  std::vector<Requirement>& all = request_.requirements;
+  if (const auto* set = std::get_if<update::SetSnapshotRef>(&update)) RequireOnce(all, RefAsItIs(base, set->name));
+  if (const auto* drop = std::get_if<update::RemoveSnapshotRef>(&update)) RequireOnce(all, RefAsItIs(base, drop->name));
+  if (IsOneOf<update::AddSchema, update::SetCurrentSchema, update::AddSnapshot, update::AddSpec, update::AddSortOrder>(
+          update)) {
+    RequireOnce(all, require::CurrentSchemaId{base.current_schema_id});
+    RequireOnce(all, require::LastFieldId{base.last_column_id});
+  }
+  if (IsOneOf<update::AddSpec, update::SetDefaultSpec, update::SetCurrentSchema>(update)) {
+    RequireOnce(all, require::DefaultSpecId{base.default_spec_id});
+    RequireOnce(all, require::LastPartitionId{base.last_partition_id});
+  }
+  if (IsOneOf<update::SetDefaultSortOrder, update::SetCurrentSchema>(update)) {
+    RequireOnce(all, require::DefaultSortOrderId{base.default_sort_order_id});
+  }
+}
+
+}  // namespace calve

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/table.h"
+
+namespace calve {
+
+// One try at a commit: the table as it was loaded, with the updates staged so far laid over it.
+class Attempt {
+ public:
+  explicit Attempt(Table table);
+
+  const Table& table() const { return table_; }
+  Storage& storage() const { return table_.storage(); }
+  const Runtime& runtime() const { return table_.runtime(); }
+
+  // With the staged updates. A later Stage() ends the life of references into it.
+  const TableMetadata& metadata() const { return *metadata_; }
+
+  // Adds the updates, and for each the requirement that what it builds on is still as it was loaded.
+  void Stage(std::vector<Update> updates);
+
+  // Stages the creation of a table that does not exist.
+  void StageCreation(const TableDefinition& definition, std::string uuid);
+
+  // Writes a file that only this attempt refers to. It is deleted if the attempt certainly failed.
+  void WriteScratch(const std::string& location, std::string_view bytes);
+
+  const CommitRequest& request() const { return request_; }
+  const std::vector<std::string>& scratch() const { return scratch_; }
+
+ private:
+  void Guard(const Update& update);
+
+  Table table_;
+  std::shared_ptr<const TableMetadata> metadata_;
+  CommitRequest request_;
+  std::vector<std::string> scratch_;
+};
+
+}  // namespace calve

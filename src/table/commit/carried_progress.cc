@@ -1,0 +1,77 @@
+#include "table/commit/carried_progress.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/error.h"
+
+namespace calve {
+namespace {
+
+constexpr int kBackupVersion = 1;
+
+// Orders snapshots: by sequence number, and by time in v1, which has none.
+using Age = std::pair<SequenceNumber, int64_t>;
+
+Age AgeOf(const Snapshot& snapshot) { return {snapshot.sequence_number, snapshot.timestamp_ms}; }
+
+struct Backup {
+  SnapshotId snapshot_id = 0;
+  Age first;  // Of the first snapshot that had progress.
+  Age last;
+  std::string text;
+};
+
+std::string BackupKey(std::string_view branch) { return Format("{}.{}", kProgressKey, branch); }
+
+std::optional<Backup> ReadBackup(const TableMetadata& table, std::string_view branch) {
+  const auto property = table.properties.find(BackupKey(branch));
+  if (property == table.properties.end()) return std::nullopt;
+  try {
+    const auto json = nlohmann::json::parse(property->second);
+    if (json.at("version") != kBackupVersion) {
+      Fail(ErrorKind::kInvalid, "the table property {} was written by a newer Calve; upgrade to go on",
+           property->first);
+    }
+    return Backup{.snapshot_id = json.at("snapshot-id"),
+                  .first = json.at("first"),
+                  .last = json.at("last"),
+                  .text = json.at("progress")};
+  } catch (const nlohmann::json::exception& error) {
+    Fail(ErrorKind::kInvalid, "the table property {} is damaged: {}", property->first, error.what());
+  }
+}
+
+}  // namespace
+
+CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch) {
+  const Snapshot* oldest = nullptr;
+  const Snapshot* at = table.Head(branch);
+  for (size_t left = table.snapshots.size(); at != nullptr && left > 0; --left, at = table.ParentOf(*at)) {
+    if (const auto found = at->summary.find(kProgressKey); found != at->summary.end()) return {.text = found->second};
+    oldest = at;
+  }
+  std::optional<Backup> backup = ReadBackup(table, branch);
+  if (!backup || (oldest != nullptr && AgeOf(*oldest) < backup->first)) return {};
+
+  CarriedProgress progress{.text = std::move(backup->text)};
+  // Some engines clear a parent id when they expire the parent, so a root proves a new start only if ours still exists.
+  if (oldest == nullptr || (!oldest->parent_id && table.FindSnapshot(backup->snapshot_id) != nullptr)) {
+    progress.doubt = "the table's history has been started afresh since its positions were recorded";
+  } else if (AgeOf(*oldest) <= backup->last) {
+    progress.doubt = "the table was rolled back, and the snapshots that held its earlier positions have been expired";
+  }
+  return progress;
+}
+
+update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot) {
+  const std::optional<Backup> earlier = ReadBackup(table, branch);
+  const nlohmann::ordered_json json = {{"version", kBackupVersion},
+                                       {"snapshot-id", snapshot.id},
+                                       {"first", earlier ? earlier->first : AgeOf(snapshot)},
+                                       {"last", AgeOf(snapshot)},
+                                       {"progress", GetString(snapshot.summary, kProgressKey)}};
+  return {.properties = {{BackupKey(branch), json.dump()}}};
+}
+
+}  // namespace calve

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "spec/update.h"
+
+// Streams' positions travel with the table's history, as text that only the stream layer reads. Every snapshot that
+// Calve makes has them in its summary, so a rollback rewinds them with the rows. A table property for each branch
+// repeats them, for when another engine's expiry has removed every such snapshot.
+namespace calve {
+
+inline constexpr std::string_view kProgressKey = "calve.progress";
+
+struct CarriedProgress {
+  std::string text;  // Empty if no stream has written to the branch.
+
+  // Why `text`, the last that was committed, may not match the branch's rows.
+  std::optional<std::string> doubt;
+};
+
+CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch);
+
+// The property that goes with `snapshot`, whose summary holds progress.
+update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot);
+
+}  // namespace calve

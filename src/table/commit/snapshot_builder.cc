@@ -1,0 +1,121 @@
+#include "table/commit/snapshot_builder.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/text.h"
+#include "table/commit/carried_progress.h"
+#include "table/locations.h"
+#include "table/snapshot_files.h"
+
+namespace calve {
+namespace {
+
+// v1 lists may lack the counts that later versions require.
+void CountEntries(Storage& storage, const TableMetadata& table, ManifestFile& manifest) {
+  if (manifest.added_files && manifest.existing_files && manifest.deleted_files && manifest.added_rows &&
+      manifest.existing_rows && manifest.deleted_rows) {
+    return;
+  }
+  std::map<EntryStatus, std::pair<int32_t, int64_t>> counts;
+  LoadManifest(storage, table, manifest, [&](const ManifestEntry& entry) {
+    ++counts[entry.status].first;
+    counts[entry.status].second += entry.file.record_count;
+  });
+  std::tie(manifest.added_files, manifest.added_rows) = counts[EntryStatus::kAdded];
+  std::tie(manifest.existing_files, manifest.existing_rows) = counts[EntryStatus::kExisting];
+  std::tie(manifest.deleted_files, manifest.deleted_rows) = counts[EntryStatus::kDeleted];
+}
+
+}  // namespace
+
+SnapshotBuilder::SnapshotBuilder(Attempt& attempt, SnapshotId id, std::string branch)
+    : attempt_(attempt), id_(id), branch_(std::move(branch)) {
+  const Snapshot* head = attempt_.metadata().Head(branch_);
+  if (head == nullptr) return;
+  manifests_ = LoadManifestList(attempt_.storage(), *head);
+  for (ManifestFile& manifest : manifests_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
+  std::erase_if(manifests_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
+}
+
+std::string SnapshotBuilder::NextLocation(std::string_view prefix) {
+  return MetadataFileLocation(attempt_.metadata(), Format("{}{}.avro", prefix, attempt_.runtime().random->Uuid()));
+}
+
+void SnapshotBuilder::Add(std::span<const DataFile> files) {
+  const TableMetadata& table = attempt_.metadata();
+  const int64_t target_size = GetInteger(table.properties, "commit.manifest.target-size-bytes", int64_t{8} << 20);
+  std::map<std::pair<int32_t, ManifestContent>, std::vector<const DataFile*>> groups;
+  for (const DataFile& file : files) {
+    summary_.Added(file);
+    const auto content = file.content == FileContent::kData ? ManifestContent::kData : ManifestContent::kDeletes;
+    groups[{file.spec_id, content}].push_back(&file);
+  }
+  for (const auto& [kind, group] : groups) {
+    for (auto next = group.begin(); next != group.end();) {
+      ManifestWriter writer(table, kind.first, kind.second, id_);
+      do {
+        writer.Add({.snapshot_id = id_, .file = **next});
+      } while (++next != group.end() && writer.size() < target_size);
+      ManifestWriter::Result manifest = writer.Finish(NextLocation("m-"));
+      attempt_.WriteScratch(manifest.file.location, manifest.bytes);
+      manifests_.insert(manifests_.begin(), std::move(manifest.file));
+      ++created_;
+    }
+  }
+}
+
+void SnapshotBuilder::Number(Snapshot& snapshot) {
+  const TableMetadata& table = attempt_.metadata();
+  if (table.format_version >= 2) snapshot.sequence_number = table.last_sequence_number + 1;
+  int64_t next_row_id = table.next_row_id;
+  for (ManifestFile& manifest : manifests_) {
+    for (SequenceNumber* number : {&manifest.sequence_number, &manifest.min_sequence_number}) {
+      if (*number == kUnassignedSequenceNumber) *number = snapshot.sequence_number;
+    }
+    if (table.format_version < 3 || manifest.content != ManifestContent::kData || manifest.first_row_id) continue;
+    manifest.first_row_id = next_row_id;
+    next_row_id += manifest.added_rows.value_or(0) + manifest.existing_rows.value_or(0);
+  }
+  if (table.format_version >= 3) {
+    snapshot.first_row_id = table.next_row_id;
+    snapshot.added_rows = next_row_id - table.next_row_id;
+  }
+}
+
+void SnapshotBuilder::Stage(Operation operation, Properties summary) {
+  const TableMetadata& table = attempt_.metadata();
+  const Snapshot* parent = table.Head(branch_);
+  summary.merge(summary_.Build(parent));
+  summary["manifests-created"] = std::to_string(created_);
+  summary["manifests-kept"] = std::to_string(manifests_.size() - created_);
+  if (!summary.contains(kProgressKey)) {
+    // Progress in doubt is not carried: that would settle the doubt by accident.
+    CarriedProgress progress = FindProgress(table, branch_);
+    if (!progress.text.empty() && !progress.doubt) summary.emplace(kProgressKey, std::move(progress.text));
+  }
+
+  auto snapshot = std::make_shared<Snapshot>(Snapshot{
+      .id = id_,
+      .parent_id = parent != nullptr ? std::optional(parent->id) : std::nullopt,
+      // Strictly later than the parent, so that each snapshot can be reached by time.
+      .timestamp_ms = std::max({attempt_.runtime().clock->WallMillis(), table.last_updated_ms,
+                                parent != nullptr ? parent->timestamp_ms + 1 : 0}),
+      .manifest_list = NextLocation(Format("snap-{}-", id_)),
+      .operation = operation,
+      .summary = std::move(summary),
+      .schema_id = table.current_schema_id,
+  });
+  Number(*snapshot);
+  attempt_.WriteScratch(snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests_));
+
+  const auto old_ref = table.refs.find(branch_);
+  SnapshotRef ref = old_ref != table.refs.end() ? old_ref->second : SnapshotRef{};
+  ref.snapshot_id = id_;
+  std::vector<Update> updates = {update::AddSnapshot{snapshot}, update::SetSnapshotRef{.name = branch_, .ref = ref}};
+  if (snapshot->summary.contains(kProgressKey)) updates.emplace_back(ProgressBackup(table, branch_, *snapshot));
+  attempt_.Stage(std::move(updates));
+}
+
+}  // namespace calve

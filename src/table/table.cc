@@ -1,0 +1,66 @@
+#include "table/table.h"
+
+#include <utility>
+
+#include "base/error.h"
+
+namespace calve {
+
+Table Table::Load(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime) {
+  std::optional<TableVersion> version = catalog->Load(name, nullptr);
+  if (!version) {
+    Fail(ErrorKind::kNotFound, "there is no table {} in {}. `calve list` shows the tables", ToString(name),
+         catalog->Describe());
+  }
+  Table table = ReadOnly(*std::move(version), std::move(runtime));
+  table.catalog_ = std::move(catalog);
+  table.name_ = std::move(name);
+  return table;
+}
+
+Table Table::LoadOrPlan(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime) {
+  Table table = ReadOnly({}, std::move(runtime));
+  table.catalog_ = std::move(catalog);
+  table.name_ = std::move(name);
+  table.Refresh();
+  if (!table.exists()) {
+    TableSite site = table.catalog_->SiteFor(table.name_);
+    table.planned_location_ = std::move(site.location);
+    table.version_.storage = std::move(site.storage);
+  }
+  return table;
+}
+
+Table Table::ReadOnly(TableVersion version, Runtime runtime) {
+  Table table;
+  table.version_ = std::move(version);
+  table.runtime_ = std::move(runtime);
+  return table;
+}
+
+const TableMetadata& Table::metadata() const {
+  Assert(exists(), "the table exists");
+  return *version_.metadata;
+}
+
+std::string Table::Label() const { return catalog_ ? ToString(name_) : version_.metadata_location; }
+
+void Table::Refresh() {
+  if (!catalog_) return;
+  std::optional<TableVersion> current = catalog_->Load(name_, exists() ? &version_ : nullptr);
+  if (exists() && !current) Fail(ErrorKind::kNotFound, "the table {} has been dropped or renamed", Label());
+  if (exists() && !metadata().uuid.empty() && current->metadata->uuid != metadata().uuid) {
+    Fail(ErrorKind::kNotFound, "the table {} has been replaced by another of the same name", Label());
+  }
+  if (current) version_ = *std::move(current);
+}
+
+CommitResult Table::Swap(const CommitRequest& request) {
+  if (!catalog_) Fail(ErrorKind::kUsage, "{} was opened by its path; name it in a catalog to change it", Label());
+  if (!exists()) catalog_->CreateNamespace(name_.space);
+  CommitResult result = catalog_->Commit(name_, request, exists() ? &version_ : nullptr);
+  if (result.outcome == Outcome::kApplied) version_ = result.table;
+  return result;
+}
+
+}  // namespace calve
