@@ -41,6 +41,7 @@ struct PartitionField {
   FieldId field_id = 0;
   std::string name;
   Transform transform;
+  std::vector<FieldId> source_ids;  // Only of a transform with several arguments, which is always an unknown one.
 
   bool operator==(const PartitionField&) const = default;
 };
@@ -73,6 +74,7 @@ struct SortField {
   Transform transform;
   bool ascending = true;
   bool nulls_first = true;
+  std::vector<FieldId> source_ids;  // As in PartitionField.
 
   bool operator==(const SortField&) const = default;
 };

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "avro/json_reader.h"
+#include "avro/json_writer.h"
+#include "spec/table_metadata.h"
+
+// The spec's JSON form of each part of table metadata, for the documents that embed them. No optional key is ever
+// written as null, which Java refuses.
+namespace calve {
+
+Schema ReadSchemaJson(const JsonView& json);
+void WriteSchemaJson(JsonWriter& out, const Schema& schema);
+
+// The bare array of fields, as v1 metadata and manifest headers hold it.
+std::vector<PartitionField> ReadPartitionFieldsJson(const JsonView& json);
+void WritePartitionFieldsJson(JsonWriter& out, const std::vector<PartitionField>& fields);
+
+PartitionSpec ReadSpecJson(const JsonView& json);
+void WriteSpecJson(JsonWriter& out, const PartitionSpec& spec);
+
+SortOrder ReadSortOrderJson(const JsonView& json);
+void WriteSortOrderJson(JsonWriter& out, const SortOrder& order);
+
+Snapshot ReadSnapshotJson(const JsonView& json);
+void WriteSnapshotJson(JsonWriter& out, const Snapshot& snapshot, int format_version);
+
+SnapshotRef ReadRefJson(const JsonView& json);
+void WriteRefJson(JsonWriter& out, const SnapshotRef& ref);
+
+StatisticsFile ReadStatisticsJson(const JsonView& json);
+void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file);
+
+// Members of an object, which read as empty if absent.
+Properties ReadPropertiesMember(const JsonView& object, std::string_view key);
+void WritePropertiesMember(JsonWriter& out, std::string_view key, const Properties& properties);
+std::vector<FieldId> ReadIdsMember(const JsonView& object, std::string_view key);
+void WriteIdsMember(JsonWriter& out, std::string_view key, const std::vector<FieldId>& ids);
+
+template <typename Read>
+auto ReadArrayMember(const JsonView& object, std::string_view key, const Read& read) {
+  const std::vector<JsonView> items = object.ItemsOrEmpty(key);
+  std::vector<decltype(read(object))> values;
+  values.reserve(items.size());
+  for (const JsonView& item : items) values.push_back(read(item));
+  return values;
+}
+
+}  // namespace calve
