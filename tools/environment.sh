@@ -50,6 +50,9 @@ use_build_environment() {
 create_test_environment() {
   create_environment "$root/tests/environment.yml" "$1"
   "$1/bin/python" -m pip install --quiet --root-user-action ignore --requirement "$root/tests/requirements.txt"
+  # A wheel such as pyarrow would load the system's libstdc++, which can be too old for this Python's sqlite3.
+  # Importing sqlite3 at start-up brings in the environment's own first.
+  echo 'import sqlite3' >"$("$1/bin/python" -c 'import site; print(site.getsitepackages()[0])')/libstdcxx_first.pth"
 }
 
 # Puts Python, Java and the peers on PATH.
