@@ -24,6 +24,7 @@ struct TableName {
 TableName ParseTableName(std::string_view text);
 Namespace ParseNamespace(std::string_view text);
 std::string ToString(const TableName& name);
+std::string NamespaceToString(const Namespace& space);
 
 // A table at one moment, with the storage that reaches its files.
 struct TableVersion {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/runtime.h"
+#include "catalog/catalog.h"
+
+// Which catalog a user means, and how to open it.
+namespace calve {
+
+// The flags of the same names.
+struct CatalogChoice {
+  std::optional<std::string> warehouse;
+  std::optional<std::string> catalog;
+  std::optional<std::string> config;
+};
+
+struct CatalogConfig {
+  std::string name;
+  Properties properties;  // With PyIceberg's names: type, uri, warehouse, ...
+};
+
+// A flag decides; then CALVE_WAREHOUSE or CALVE_CATALOG; then the catalog "default", if a config file of Calve's own
+// defines any; then ./warehouse. The files are `config` alone if given, and otherwise ./calve.yaml, calve/calve.yaml in
+// the user's config folder and, only for a catalog asked for by name, .pyiceberg.yaml. Every fault is a kUsage error.
+CatalogConfig ResolveCatalog(const CatalogChoice& flags);
+
+// Reads and creates nothing yet. A type that Calve lacks is a kUsage error.
+std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtime);
+
+}  // namespace calve

@@ -1,0 +1,187 @@
+#include "catalog/hadoop/hadoop_catalog.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "catalog/file_catalog.h"
+#include "catalog/metadata_files.h"
+#include "catalog/names.h"
+
+namespace calve {
+namespace {
+
+class HadoopCatalog final : public FileCatalog {
+ public:
+  HadoopCatalog(std::string warehouse, std::shared_ptr<Storage> files, Runtime runtime)
+      : FileCatalog(std::move(files), std::move(runtime)), warehouse_(std::move(warehouse)) {}
+
+  std::string Describe() const override { return Format("Hadoop catalog at {}", warehouse_); }
+
+  std::vector<Namespace> ListNamespaces(const Namespace& parent) override {
+    std::vector<Namespace> spaces;
+    for (const TableName& child : FoldersIn(parent)) {
+      if (IsNamespace(PartsOf(child))) spaces.push_back(PartsOf(child));
+    }
+    return spaces;
+  }
+
+  std::vector<TableName> ListTables(const Namespace& space) override {
+    std::vector<TableName> tables = FoldersIn(space);
+    std::erase_if(tables, [&](const TableName& name) { return !Locate(name); });
+    return tables;
+  }
+
+  bool CreateNamespace(const Namespace& space) override {
+    if (space.empty() || IsNamespace(space)) return false;
+    RefuseInsideTable(space);
+    storage()->CreateFolder(FolderFor(warehouse_, space));
+    return true;
+  }
+
+  bool DropNamespace(const Namespace& space) override {
+    if (space.empty() || !IsNamespace(space)) return false;
+    const std::string folder = FolderFor(warehouse_, space);
+    if (!storage()->List(folder).empty()) FailNamespaceNotEmpty(space);
+    storage()->DeleteEmptyFolders(folder);
+    return true;
+  }
+
+  TableSite SiteFor(const TableName& name) override {
+    RefuseInsideTable(name.space);
+    if (IsNamespace(PartsOf(name)) && !ListTables(PartsOf(name)).empty()) FailTableAndNamespace(PartsOf(name));
+    return {.location = FolderFor(warehouse_, PartsOf(name)), .storage = storage()};
+  }
+
+  // Oldest first, so that an interrupted drop leaves the table at its current version.
+  bool DropTable(const TableName& name) override {
+    const std::string folder = MetadataFolder(PartsOf(name));
+    std::vector<std::string> files = {JoinLocation(folder, kVersionHintFile)};
+    for (VersionFile& file : ListVersionFiles(*storage(), folder)) files.push_back(std::move(file.location));
+    if (files.size() == 1) return false;
+    storage()->Delete(files);
+    storage()->DeleteEmptyFolders(FolderFor(warehouse_, PartsOf(name)));
+    return true;
+  }
+
+  void RenameTable(const TableName& from, const TableName& /*to*/) override {
+    Fail(ErrorKind::kUsage, "cannot rename {}: in a Hadoop catalog a table's name is its folder",
+         Quote(ToString(from)));
+  }
+
+  void RegisterTable(const TableName& name, const std::string& metadata_location) override {
+    const TableVersion table = ReadTableVersion(storage(), metadata_location);
+    if (Locate(name)) FailNameTaken(name);
+    const Swapped swapped = Publish(name, nullptr, *table.metadata);
+    if (swapped.outcome == Outcome::kRejected) FailNameTaken(name);
+    if (swapped.outcome == Outcome::kUnknown) throw Error(ErrorKind::kOutcomeUnknown, swapped.reason);
+  }
+
+ protected:
+  std::optional<std::string> Locate(const TableName& name) override {
+    return FindHighestVersionFile(*storage(), MetadataFolder(PartsOf(name))).transform([](const VersionFile& file) {
+      return file.location;
+    });
+  }
+
+  bool ReusesLocations() const override { return true; }
+
+  Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
+    if (next.properties.contains("write.metadata.path") ||
+        (base != nullptr && base->metadata->location != next.location)) {
+      Fail(ErrorKind::kInvalid, "a table in a Hadoop catalog can neither move nor set write.metadata.path");
+    }
+    // Racing writers must contend for one file name, so a change of codec takes effect one version later.
+    WantsGzip(next);
+    const bool gzip = base != nullptr && WantsGzip(*base->metadata);
+    const std::string bytes = SerializeTableMetadata(next, gzip);
+    const std::string folder = MetadataFolder(PartsOf(name));
+    const int64_t version = base != nullptr ? VersionOfMetadataFile(base->metadata_location).value_or(0) + 1 : 1;
+    const VersionFile file{.version = version,
+                           .location = JoinLocation(folder, Format("v{}{}", version, MetadataSuffix(gzip)))};
+
+    const Swapped lost{.outcome = Outcome::kRejected, .reason = "another writer committed first"};
+    if (FindVersionFile(*storage(), folder, version)) return lost;
+    bool created = false;
+    try {
+      created = storage()->CreateIfAbsent(file.location, bytes);
+      if (!created) return lost;
+      if (!IsInHistory(name, file, next)) {
+        return {.outcome = Outcome::kUnknown, .reason = "other writers have moved far past this version"};
+      }
+    } catch (const Error& error) {
+      if (!created && IsCertainlyAbsent(file.location)) throw;
+      return {.outcome = Outcome::kUnknown, .reason = error.what()};
+    }
+    UpdateHint(folder, file);
+    return {.outcome = Outcome::kApplied, .location = file.location};
+  }
+
+ private:
+  std::string MetadataFolder(const Namespace& parts) const {
+    return JoinLocation(FolderFor(warehouse_, parts), kMetadataFolder);
+  }
+
+  // What a dropped table leaves behind is not a namespace either.
+  bool IsNamespace(const Namespace& space) const {
+    const std::optional<FileInfo> folder = storage()->Stat(FolderFor(warehouse_, space));
+    return folder && folder->is_folder &&
+           std::ranges::all_of(storage()->List(MetadataFolder(space)), &FileInfo::is_folder);
+  }
+
+  std::vector<TableName> FoldersIn(const Namespace& space) const {
+    if (!space.empty() && !IsNamespace(space)) FailNoNamespace(space);
+    std::vector<TableName> names;
+    for (const FileInfo& entry : storage()->List(FolderFor(warehouse_, space))) {
+      if (entry.is_folder) names.push_back({.space = space, .name = std::string(FileNameOf(entry.location))});
+    }
+    return names;
+  }
+
+  void RefuseInsideTable(Namespace space) const {
+    for (; !space.empty(); space.pop_back()) {
+      if (FindHighestVersionFile(*storage(), MetadataFolder(space))) FailTableAndNamespace(space);
+    }
+  }
+
+  // Where old metadata files are deleted, a slow writer can create a version that the table has long left behind.
+  bool IsInHistory(const TableName& name, const VersionFile& file, const TableMetadata& written) {
+    if (Locate(name) == file.location) return true;
+    const std::optional<TableVersion> head = Load(name, nullptr);
+    return head && std::ranges::any_of(head->metadata->metadata_log, [&](const MetadataLogEntry& entry) {
+             return VersionOfMetadataFile(entry.location) == file.version &&
+                    entry.timestamp_ms == written.last_updated_ms;
+           });
+  }
+
+  bool IsCertainlyAbsent(const std::string& location) const {
+    try {
+      return !storage()->Stat(location);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  // Some readers trust the hint, so a writer that may have overwritten a later one's puts it right.
+  void UpdateHint(const std::string& folder, VersionFile file) const {
+    try {
+      for (int64_t hinted = 0; hinted != file.version; file = ProbeUpward(*storage(), folder, file)) {
+        hinted = file.version;
+        storage()->Replace(JoinLocation(folder, kVersionHintFile), std::to_string(hinted));
+      }
+    } catch (const Error& error) {
+      Log(LogLevel::kWarning,
+          Format("other engines may read an older version until the next commit: {}", error.what()));
+    }
+  }
+
+  std::string warehouse_;
+};
+
+}  // namespace
+
+std::shared_ptr<Catalog> OpenHadoopCatalog(std::string warehouse, std::shared_ptr<Storage> storage, Runtime runtime) {
+  return std::make_shared<HadoopCatalog>(std::move(warehouse), std::move(storage), std::move(runtime));
+}
+
+}  // namespace calve

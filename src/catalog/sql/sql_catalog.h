@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/runtime.h"
+#include "catalog/catalog.h"
+
+namespace calve {
+
+struct SqlCatalogOptions {
+  std::string name = "default";  // One database may hold many catalogs.
+  std::string database_path;     // Of a SQLite file; absolute.
+  std::string warehouse;         // The location under which new tables go. Without one, none can be created.
+};
+
+// The catalog that Java's JdbcCatalog and PyIceberg's SqlCatalog also open. Any number of processes may share it.
+// Nothing is created on disk before the first change.
+std::shared_ptr<Catalog> OpenSqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> storage, Runtime runtime);
+
+}  // namespace calve
