@@ -1,0 +1,82 @@
+#include "cli/command.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "base/error.h"
+#include "storage/local_storage.h"
+
+namespace calve {
+
+std::shared_ptr<Catalog> Context::OpenCatalog() const {
+  return calve::OpenCatalog(ResolveCatalog(choice), MakeRuntime());
+}
+
+Table Context::OpenTable(const std::string& name_or_path) const {
+  const std::shared_ptr<Storage> storage = LocalStorage();
+  // What could be a name is one, so that a file called demo.events never hides the table.
+  const bool is_quoted = name_or_path.find_first_of("`\"") != std::string::npos;
+  const bool cannot_be_name =
+      !name_or_path.contains('.') || name_or_path.starts_with('.') || name_or_path.contains(".metadata.json");
+  if ((name_or_path.contains('/') && !is_quoted) || (cannot_be_name && storage->Stat(name_or_path))) {
+    return Table::ReadOnly(LoadFromPath(storage, name_or_path), MakeRuntime());
+  }
+  return Table::Load(OpenCatalog(), ParseTableName(name_or_path), MakeRuntime());
+}
+
+CLI::App& AddCommand(CLI::App& parent, const std::string& name, const std::string& summary,
+                     const std::vector<std::string>& examples) {
+  CLI::App& command = *parent.add_subcommand(name, summary);
+  command.fallthrough();
+  command.footer(Format("Examples:\n  {}\n\n`calve --help` lists the global flags, such as --warehouse and --catalog.",
+                        Join(examples, "\n  ")));
+  return command;
+}
+
+void AddTableOrPath(CLI::App& command, std::string& table) {
+  command.add_option("TABLE", table, "NAMESPACE.NAME, or the path of a table's folder or metadata file")
+      ->type_name("")
+      ->required();
+}
+
+void AddOutputFlag(CLI::App& command, OutputForm& form, const std::vector<std::string>& forms) {
+  const auto set = [&form, forms](const std::string& name) {
+    static const std::map<std::string, OutputForm> kForms = {{"table", OutputForm::kTable},
+                                                             {"json", OutputForm::kJson},
+                                                             {"csv", OutputForm::kCsv},
+                                                             {"parquet", OutputForm::kParquet},
+                                                             {"arrow", OutputForm::kArrow}};
+    if (!std::ranges::contains(forms, name)) {
+      Fail(ErrorKind::kUsage, "--output takes one of {}, not {}", Join(forms, ", "), Quote(name));
+    }
+    form = kForms.at(name);
+  };
+  command.add_option_function<std::string>("--output", set, Join(forms, ", ") + " (default: table)")->type_name("FORM");
+}
+
+CLI::Option* AddNumberFlag(CLI::App& command, const std::string& name, int64_t least, int64_t most,
+                           const std::function<void(int64_t)>& set, const std::string& help) {
+  const auto parse = [=](const std::string& text) {
+    const std::optional<int64_t> number = ParseInteger(text);
+    if (!number || *number < least || *number > most) {
+      const bool unbounded = most == std::numeric_limits<int64_t>::max();
+      Fail(ErrorKind::kUsage, "{} takes a whole number from {} {}, not {}", name, least,
+           unbounded ? "up" : Format("to {}", most), Quote(text));
+    }
+    set(*number);
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+CLI::Option* AddSizeFlag(CLI::App& command, const std::string& name, const std::function<void(int64_t)>& set,
+                         const std::string& help) {
+  const auto parse = [=](const std::string& text) {
+    const std::optional<int64_t> bytes = ParseByteSize(text);
+    if (!bytes || *bytes <= 0) Fail(ErrorKind::kUsage, "{} takes a size such as 512MiB, not {}", name, Quote(text));
+    set(*bytes);
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
+}
+
+}  // namespace calve

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/config.h"
+#include "data/output/row_writer.h"
+#include "table/table.h"
+
+// What commands are built from. A command declares its flags, and does its work in a callback, which runs once the
+// whole line has been read. It fails by throwing an Error: kUsage exits with 2, any other kind with 1.
+namespace calve {
+
+// The global flags, and what they open.
+struct Context {
+  CatalogChoice choice;
+  int64_t threads = 0;
+  int exit_status = 0;  // For a command that ends without an error.
+
+  Runtime MakeRuntime() const { return SystemRuntime(static_cast<int>(threads)); }
+  std::shared_ptr<Catalog> OpenCatalog() const;
+
+  // For commands that only read: by name, or by the path of a table's folder or metadata file.
+  Table OpenTable(const std::string& name_or_path) const;
+};
+
+void AddDescribeCommand(CLI::App& program, Context& context);
+void AddDropCommand(CLI::App& program, Context& context);
+void AddHistoryCommand(CLI::App& program, Context& context);
+void AddListCommand(CLI::App& program, Context& context);
+void AddScanCommand(CLI::App& program, Context& context);
+
+// Each example is a whole command line, for --help.
+CLI::App& AddCommand(CLI::App& parent, const std::string& name, const std::string& summary,
+                     const std::vector<std::string>& examples);
+
+// The TABLE that Context::OpenTable() takes.
+void AddTableOrPath(CLI::App& command, std::string& table);
+
+// --output, for results that PrintRows() shows unless more forms are given.
+void AddOutputFlag(CLI::App& command, OutputForm& form, const std::vector<std::string>& forms = {"table", "json"});
+
+// Flags that hand `set` a decimal number from `least` to `most`, or a positive size such as 512MiB.
+CLI::Option* AddNumberFlag(CLI::App& command, const std::string& name, int64_t least, int64_t most,
+                           const std::function<void(int64_t)>& set, const std::string& help);
+CLI::Option* AddSizeFlag(CLI::App& command, const std::string& name, const std::function<void(int64_t)>& set,
+                         const std::string& help);
+
+}  // namespace calve
