@@ -1,12 +1,11 @@
 #include "spec/name_mapping.h"
 
 #include <algorithm>
-#include <limits>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "avro/json_reader.h"
+#include "avro/json_writer.h"
 #include "base/error.h"
-#include "base/limits.h"
 
 namespace calve {
 namespace {
@@ -34,43 +33,22 @@ void MergeIntoMapping(NameMapping& mapping, const std::vector<Field>& fields) {
   }
 }
 
-void RequireOfMapping(bool holds, std::string_view problem) {
-  if (!holds) Fail(ErrorKind::kInvalid, "the property {} is not a name mapping: {}", kNameMappingProperty, problem);
-}
-
-NameMapping DecodeMappedFields(const nlohmann::json& list, int depth) {
-  RequireOfMapping(list.is_array(), "its fields must be a JSON array");
-  RequireOfMapping(depth <= ProcessLimits().nesting, "it is nested too deeply. Raise --max-nesting to read it");
+NameMapping DecodeMappedFields(const std::vector<JsonView>& entries) {
   NameMapping mapping;
-  for (const nlohmann::json& entry : list) {
-    RequireOfMapping(entry.is_object(), "each field must be a JSON object");
+  for (const JsonView& entry : entries) {
     MappedField& mapped = mapping.emplace_back();
-    if (const auto id = entry.find("field-id"); id != entry.end() && !id->is_null()) {
-      RequireOfMapping(id->is_number_unsigned() && id->get<uint64_t>() <= std::numeric_limits<FieldId>::max(),
-                       "a field-id must be a 32-bit whole number");
-      mapped.field_id = id->get<FieldId>();
-    }
-    if (const auto names = entry.find("names"); names != entry.end()) {
-      RequireOfMapping(names->is_array() && std::ranges::all_of(*names, &nlohmann::json::is_string),
-                       "names must be an array of strings");
-      for (const nlohmann::json& name : *names) mapped.names.push_back(name.get<std::string>());
-    }
-    if (const auto fields = entry.find("fields"); fields != entry.end() && !fields->is_null()) {
-      mapped.fields = DecodeMappedFields(*fields, depth + 1);
-    }
+    mapped.field_id = entry.FindInt("field-id");
+    for (const JsonView& name : entry.ItemsOrEmpty("names")) mapped.names.emplace_back(name.String());
+    mapped.fields = DecodeMappedFields(entry.ItemsOrEmpty("fields"));
   }
   return mapping;
 }
 
-nlohmann::json EncodeMappedFields(const NameMapping& mapping) {
-  nlohmann::json list = nlohmann::json::array();
-  for (const MappedField& mapped : mapping) {
-    nlohmann::json& entry = list.emplace_back();
-    entry["names"] = mapped.names;
-    if (mapped.field_id) entry["field-id"] = *mapped.field_id;
-    if (!mapped.fields.empty()) entry["fields"] = EncodeMappedFields(mapped.fields);
-  }
-  return list;
+void EncodeMappedField(JsonWriter& json, const MappedField& mapped) {
+  json.BeginObject().MemberIfAny("field-id", std::optional<int64_t>(mapped.field_id));
+  json.ArrayMember("names", mapped.names, [](JsonWriter& names, const std::string& name) { names.String(name); });
+  if (!mapped.fields.empty()) json.ArrayMember("fields", mapped.fields, EncodeMappedField);
+  json.EndObject();
 }
 
 }  // namespace
@@ -87,13 +65,18 @@ NameMapping UpdateNameMapping(NameMapping mapping, const Schema& schema) {
 }
 
 NameMapping NameMappingFromJson(std::string_view json) {
-  const nlohmann::json document = nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false);
-  RequireOfMapping(!document.is_discarded(), "it is not valid JSON");
-  return DecodeMappedFields(document, 0);
+  try {
+    return DecodeMappedFields(JsonDocument(json).root().Items());
+  } catch (const Error& error) {
+    throw error.At(Format("the property {}", kNameMappingProperty));
+  }
 }
 
 std::string NameMappingToJson(const NameMapping& mapping) {
-  return EncodeMappedFields(mapping).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  JsonWriter json;
+  json.BeginArray();
+  for (const MappedField& mapped : mapping) EncodeMappedField(json, mapped);
+  return json.EndArray().Finish();
 }
 
 }  // namespace calve

@@ -19,6 +19,7 @@ class HadoopCatalog final : public FileCatalog {
   std::string Describe() const override { return Format("Hadoop catalog at {}", warehouse_); }
 
   std::vector<Namespace> ListNamespaces(const Namespace& parent) override {
+    RequireNamespace(parent);
     std::vector<Namespace> spaces;
     for (const TableName& child : FoldersIn(parent)) {
       if (IsNamespace(PartsOf(child))) spaces.push_back(PartsOf(child));
@@ -27,9 +28,8 @@ class HadoopCatalog final : public FileCatalog {
   }
 
   std::vector<TableName> ListTables(const Namespace& space) override {
-    std::vector<TableName> tables = FoldersIn(space);
-    std::erase_if(tables, [&](const TableName& name) { return !Locate(name); });
-    return tables;
+    RequireNamespace(space);
+    return TablesIn(space);
   }
 
   bool CreateNamespace(const Namespace& space) override {
@@ -49,7 +49,7 @@ class HadoopCatalog final : public FileCatalog {
 
   TableSite SiteFor(const TableName& name) override {
     RefuseInsideTable(name.space);
-    if (IsNamespace(PartsOf(name)) && !ListTables(PartsOf(name)).empty()) FailTableAndNamespace(PartsOf(name));
+    if (!TablesIn(PartsOf(name)).empty()) FailTableAndNamespace(PartsOf(name));
     return {.location = FolderFor(warehouse_, PartsOf(name)), .storage = storage()};
   }
 
@@ -129,8 +129,17 @@ class HadoopCatalog final : public FileCatalog {
            std::ranges::all_of(storage()->List(MetadataFolder(space)), &FileInfo::is_folder);
   }
 
-  std::vector<TableName> FoldersIn(const Namespace& space) const {
+  void RequireNamespace(const Namespace& space) const {
     if (!space.empty() && !IsNamespace(space)) FailNoNamespace(space);
+  }
+
+  std::vector<TableName> TablesIn(const Namespace& space) {
+    std::vector<TableName> tables = FoldersIn(space);
+    std::erase_if(tables, [&](const TableName& name) { return !Locate(name); });
+    return tables;
+  }
+
+  std::vector<TableName> FoldersIn(const Namespace& space) const {
     std::vector<TableName> names;
     for (const FileInfo& entry : storage()->List(FolderFor(warehouse_, space))) {
       if (entry.is_folder) names.push_back({.space = space, .name = std::string(FileNameOf(entry.location))});
