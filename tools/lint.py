@@ -40,12 +40,11 @@ def lint(files: Sequence[Path], fix: bool) -> list[str]:
     python = [file for file in files if file.suffix == ".py"]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
     shell = [file for file in files if file.suffix == ".sh" or file in SCRIPTS]
-    # Each formatter comes after the linter whose fixes it tidies.
     checks: list[tuple[str, Sequence[Path], Callable[[], bool]]] = [
         ("layers", cpp, check_layers),
         ("shellcheck", shell, lambda: run("shellcheck --external-sources", shell)),
-        ("ruff check", python, lambda: run("ruff check --quiet" + (" --fix" if fix else ""), python)),
         ("ruff format", python, lambda: run("ruff format --quiet" + ("" if fix else " --diff"), python)),
+        ("ruff check", python, lambda: run("ruff check --quiet" + (" --fix" if fix else ""), python)),
         ("mypy", typed, lambda: run("mypy --no-error-summary", typed)),
         ("clang-tidy", cpp, lambda: tidy(ROOT, set(cpp), fix)),
         ("clang-format", cpp + java, lambda: run("clang-format " + ("-i" if fix else "-n --Werror"), cpp + java)),

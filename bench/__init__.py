@@ -1,0 +1,1 @@
+"""Benchmarks that run Calve beside its peers. Run them with ./dev bench."""
