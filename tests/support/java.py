@@ -1,0 +1,114 @@
+"""Iceberg Java as a peer: builds tests/interop/java once, and talks to one long-lived JVM."""
+
+import fcntl
+import hashlib
+import json
+import os
+import select
+import shutil
+import subprocess
+from pathlib import Path
+
+from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
+
+from support.calve import HANG_SECONDS, ROOT
+from support.peer import Scan
+
+PROJECT = ROOT / "tests/interop/java"
+SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
+
+
+class JavaError(Exception):
+    """Iceberg Java threw. The message is its stack trace."""
+
+
+def run_maven(project: Path, repository: Path, *goals: str) -> None:
+    # The environment's JDK has its own list of authorities, which lacks any that this machine adds for a proxy.
+    trust = [f"-Djavax.net.ssl.trustStore={store}" for store in SYSTEM_TRUST_STORES if store.exists()][:1]
+    env = {**os.environ, "MAVEN_OPTS": " ".join([*trust, os.environ.get("MAVEN_OPTS", "")])}
+    options = ["--batch-mode", "--quiet", "--update-snapshots", f"-Dmaven.repo.local={repository}"]
+    subprocess.run(["mvn", *options, *goals], cwd=project, env=env, check=True)
+
+
+def build_peer() -> str:
+    """Returns the class path. The build is kept in the cache folder, under the hash of its sources."""
+    cache = Path(os.environ["CALVE_CACHE"])
+    sources = [PROJECT / "pom.xml", *sorted(PROJECT.rglob("*.java"))]
+    folder = cache / f"java-{hashlib.sha256(b''.join(file.read_bytes() for file in sources)).hexdigest()[:12]}"
+    with (cache / "java.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".ready").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(PROJECT, folder)
+            run_maven(folder, cache / "maven", "compile", "dependency:build-classpath")
+            (folder / ".ready").touch()
+    return f"{folder}/target/classes:{(folder / 'target/classpath').read_text()}"
+
+
+class Jvm:
+    def __init__(self, *options: str) -> None:
+        # With a hosts file, Java never asks DNS.
+        command = ["java", "-Djdk.net.hosts.file=/etc/hosts", *options, "-cp", build_peer(), "calve.peer.Peer"]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+
+    def call(self, op: str, **arguments):
+        print(json.dumps({"op": op, **arguments}), file=self._process.stdin, flush=True)
+        if not select.select([self._process.stdout], [], [], HANG_SECONDS)[0]:
+            self._process.kill()
+        line = self._process.stdout.readline()
+        if not line:
+            raise JavaError(f"the JVM hung or died during {op}")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise JavaError(reply["error"])
+        return reply["result"]
+
+    def close(self) -> None:
+        with self._process:
+            self._process.kill()
+
+
+class Java:
+    """A Peer on one warehouse, through Java's JdbcCatalog or HadoopCatalog."""
+
+    def __init__(self, jvm: Jvm, warehouse: Path, catalog: str = "jdbc") -> None:
+        warehouse.mkdir(exist_ok=True)
+        self._jvm = jvm
+        self._catalog = {"type": catalog, "warehouse": f"file://{warehouse}"}
+        if catalog == "jdbc":
+            self._catalog["uri"] = f"jdbc:sqlite:{warehouse}/catalog.db"
+
+    def _call(self, op, table, **arguments):
+        if table.endswith(".metadata.json"):
+            return self._jvm.call(op, metadata_file=table, **arguments)
+        return self._jvm.call(op, catalog=self._catalog, table=table, **arguments)
+
+    def create_table(self, table, schema, spec=UNPARTITIONED_PARTITION_SPEC, properties=None):
+        schema, spec = json.loads(schema.model_dump_json()), json.loads(spec.model_dump_json())
+        self._call("create_table", table, schema=schema, spec=spec, properties=properties or {})
+
+    def list_tables(self, namespace):
+        return self._jvm.call("list_tables", catalog=self._catalog, namespace=namespace)
+
+    def append(self, table, rows):
+        return self._call("append", table, rows=rows)
+
+    def scan(self, table, *where, snapshot=None):
+        return Scan(**self._call("scan", table, where=where, snapshot=snapshot))
+
+    def expire_snapshots(self, table):
+        self._call("expire_snapshots", table)
+
+    def roll_back(self, table, snapshot):
+        self._call("roll_back", table, snapshot=snapshot)
+
+    def metadata(self, table):
+        """The current metadata `file`, and its `content` as Java would write it."""
+        return self._call("metadata", table)
+
+    def files(self, table):
+        """Each live data file's partition and metrics."""
+        return self._call("files", table)
+
+    def partition_summaries(self, table):
+        return self._call("partition_summaries", table)
