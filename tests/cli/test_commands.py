@@ -1,0 +1,124 @@
+"""Usage, the choice of catalog, and the commands that show or drop a table."""
+
+import pyarrow as pa
+import pytest
+
+
+@pytest.fixture
+def events(calve):
+    rows = pa.table({"id": [1, 2], "kind": ["a", "b"]})
+    calve.catalog.create_namespace("demo")
+    table = calve.catalog.create_table("demo.events", rows.schema, properties={"my.token": "hush"})
+    with table.update_spec() as spec:
+        spec.add_identity("kind")
+    table.append(rows)
+    table.append(rows)
+    return table
+
+
+def config(calve, name):
+    return f"catalog:\n  {name}:\n    type: hadoop\n    warehouse: {calve.folder}/{name}_folder\n"
+
+
+def namespaces(calve, *args, env=None):
+    return [line.split()[0] for line in calve.run("list", *args, env=env).stdout.splitlines()[2:]]
+
+
+@pytest.mark.parametrize("command", ["scan", "list", "describe", "history", "drop"])
+def test_help_has_examples(calve, command):
+    assert f"Examples:\n  calve {command}" in calve.run(command, "--help").stdout
+    assert command in calve.run("--help").stdout
+
+
+def test_version(calve):
+    assert calve.run("--version").stdout.startswith("calve 0.")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "a command is required"),
+        ("scna a.b", "unknown command 'scna'"),
+        ("scan", "TABLE is required"),
+        ("scan a.b --pasword=hush", "unknown flag '--pasword'."),
+        ("scan a.b list", "unexpected argument 'list'"),
+        ("scan a.b --limit -1", "--limit takes a whole number"),
+        ("scan events", "NAMESPACE.NAME"),
+        ("list --output csv", "table, json"),
+        ("list --threads 0", "--threads"),
+        ("list --max-block-size lots", "--max-block-size"),
+        ("list --warehouse a --catalog b", "not both"),
+        ("list --config none.yaml", "none.yaml"),
+        ("list --catalog none", "no catalog 'none'"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_status_2(calve, line, message):
+    result = calve.run(*line.split(), status=2)
+    assert message in result.stderr
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+
+
+def test_looking_creates_no_warehouse(calve):
+    assert calve.json("list") == []
+    for command in ("scan", "describe", "history", "drop"):
+        assert "no table demo.events" in calve.run(command, "demo.events", status=1).stderr
+    assert not calve.warehouse.exists()
+
+
+def test_list_describe_history_and_drop(calve, events):
+    assert calve.json("list") == [{"name": "demo", "type": "namespace"}, {"name": "demo.events", "type": "table"}]
+    [facts] = calve.json("describe", "demo.events")
+    assert (facts["partitioning"], facts["total_records"]) == ("kind", 4)
+    assert [(column["name"], column["type"]) for column in facts["columns"]] == [("id", "long"), ("kind", "string")]
+    assert facts["properties"]["my.token"] == "***"
+    assert events.metadata_location in calve.run("describe", "demo.events").stdout
+    history = calve.json("history", "demo.events")
+    assert [row["snapshot_id"] for row in history] == [snapshot.snapshot_id for snapshot in events.snapshots()]
+    assert [(row["total_records"], row["refs"]) for row in history] == [(2, []), (4, ["main"])]
+    calve.run("drop", "demo.events")
+    assert calve.catalog.list_tables("demo") == []
+
+
+def test_reading_commands_take_paths(calve, events):
+    assert calve.count("warehouse/demo/events") == 4
+    assert calve.count(events.metadata.metadata_log[-1].metadata_file) == 2
+
+
+def test_flags_beat_the_environment_which_beats_config_files(calve, events):
+    for name in ("default", "prod"):
+        (calve.folder / f"{name}_folder" / f"in_{name}").mkdir(parents=True)
+    (calve.home / ".pyiceberg.yaml").write_text(config(calve, "default") + config(calve, "prod").removeprefix("catalog:\n"))
+    embedded = ["demo", "demo.events"]
+    assert namespaces(calve) == embedded
+    assert namespaces(calve, "--catalog", "prod") == ["in_prod"]
+
+    calve.write("../home/.config/calve/calve.yaml", config(calve, "default"))
+    assert namespaces(calve) == ["in_default"]
+    assert namespaces(calve, env={"CALVE_WAREHOUSE": "warehouse"}) == embedded
+    assert namespaces(calve, env={"CALVE_CATALOG": "prod"}) == ["in_prod"]
+    assert namespaces(calve, "--warehouse", "warehouse", env={"CALVE_CATALOG": "prod"}) == embedded
+
+    calve.write("calve.yaml", config(calve, "prod"))
+    assert "no catalog named 'default'" in calve.run("list", status=2).stderr
+
+    calve.write("other.yaml", "catalog: {default: {uri: 'sqlite:///warehouse/catalog.db'}}")
+    assert calve.run("--config", "other.yaml", "scan", "demo.events", "--count").stdout == "4\n"
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("{type: glue}", "type glue"),
+        ("{type: sqll}", "'sqll' is not a type"),
+        ("{uri: 'postgresql://me:hush@127.0.0.1/db'}", "not 'postgresql'"),
+        ("{type: hadoop}", "no `warehouse`"),
+        ("{token: 'hush", "not valid YAML"),
+        ("&loop {inner: *loop}", "nested too deeply"),
+        ("hush", "expected the shape"),
+    ],
+)
+def test_a_bad_catalog_is_refused_without_its_secrets(calve, entry, message):
+    calve.write("calve.yaml", f"catalog:\n  default: {entry}\n")
+    error = calve.run("list", status=2).stderr
+    assert message in error
+    assert "hush" not in error
