@@ -25,6 +25,8 @@ class FileCatalog : public Catalog {
     std::string location;  // Of the new metadata file, if applied.
   };
 
+  static Swapped LostRace() { return {.outcome = Outcome::kRejected, .reason = "another writer committed first"}; }
+
   // The location of the table's current metadata file.
   virtual std::optional<std::string> Locate(const TableName& name) = 0;
 

@@ -16,8 +16,9 @@ def events(calve):
     return table
 
 
-def config(calve, name):
-    return f"catalog:\n  {name}:\n    type: hadoop\n    warehouse: {calve.folder}/{name}_folder\n"
+def config(calve, *names):
+    entries = (f"  {name}:\n    type: hadoop\n    warehouse: {calve.folder}/{name}_folder\n" for name in names)
+    return "catalog:\n" + "".join(entries)
 
 
 def namespaces(calve, *args, env=None):
@@ -87,7 +88,7 @@ def test_reading_commands_take_paths(calve, events):
 def test_flags_beat_the_environment_which_beats_config_files(calve, events):
     for name in ("default", "prod"):
         (calve.folder / f"{name}_folder" / f"in_{name}").mkdir(parents=True)
-    (calve.home / ".pyiceberg.yaml").write_text(config(calve, "default") + config(calve, "prod").removeprefix("catalog:\n"))
+    (calve.home / ".pyiceberg.yaml").write_text(config(calve, "default", "prod"))
     embedded = ["demo", "demo.events"]
     assert namespaces(calve) == embedded
     assert namespaces(calve, "--catalog", "prod") == ["in_prod"]

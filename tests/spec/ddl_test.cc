@@ -9,7 +9,9 @@
 namespace calve {
 namespace {
 
-auto ThrowsSaying(const std::string& text) { return testing::ThrowsMessage<Error>(testing::HasSubstr(text)); }
+void ExpectRefusalSaying(const std::function<void()>& work, const std::string& text) {
+  EXPECT_THAT(work, testing::ThrowsMessage<Error>(testing::HasSubstr(text)));
+}
 
 Schema DeclaredSchema(std::string_view columns) { return {.fields = ParseColumnList(columns).fields}; }
 
@@ -61,7 +63,7 @@ TEST(Ddl, ShowsThePlaceOfAFault) {
       {lists, "--max-nesting"},
       {structs, "--max-nesting"},
   };
-  for (const auto& [text, message] : cases) EXPECT_THAT([&] { ParseColumnList(text); }, ThrowsSaying(message));
+  for (const auto& [text, message] : cases) ExpectRefusalSaying([&] { ParseColumnList(text); }, message);
 }
 
 TEST(Ddl, BindsAndDescribesPartitioning) {
@@ -84,7 +86,7 @@ TEST(Ddl, RefusesPartitioningThatCannotWork) {
       {"tags.element", "many values"},
   };
   for (const auto& [text, message] : cases) {
-    EXPECT_THAT([&] { BindPartitionTerms(ParsePartitionTerms(text), schema); }, ThrowsSaying(message));
+    ExpectRefusalSaying([&] { BindPartitionTerms(ParsePartitionTerms(text), schema); }, message);
   }
 }
 
@@ -95,7 +97,7 @@ TEST(NameMappings, KeepOldNamesUnlessAnotherFieldTakesThem) {
             R"([{"field-id":1,"names":["x","a"]},{"names":["skipped"]},)"
             R"({"field-id":2,"names":["b"],"fields":[{"field-id":3,"names":["element"]}]}])");
   EXPECT_EQ(FindMapped(updated, "b"), &updated[2]);
-  EXPECT_THAT([] { NameMappingFromJson(R"([{"names": [1]}])"); }, ThrowsSaying("schema.name-mapping.default"));
+  ExpectRefusalSaying([] { NameMappingFromJson(R"([{"names": [1]}])"); }, "schema.name-mapping.default");
 }
 
 TEST(PropertyValues, AreCheckedAndMasked) {
@@ -103,8 +105,8 @@ TEST(PropertyValues, AreCheckedAndMasked) {
                                  {"s3.secret-access-key", "hush"},
                                  {"uri", "postgresql://me:hu/s@h@db:5432/x?password=hush&ssl=true"},
                                  {"plain", "http://db:8181/a"}};
-  EXPECT_THAT([&] { GetInteger(properties, "n", 0); }, ThrowsSaying("property n"));
-  EXPECT_THAT([&] { GetBoolean(properties, "n", false); }, ThrowsSaying("true or false"));
+  ExpectRefusalSaying([&] { GetInteger(properties, "n", 0); }, "property n");
+  ExpectRefusalSaying([&] { GetBoolean(properties, "n", false); }, "true or false");
   EXPECT_EQ(Redacted(properties), (Properties{{"n", "12x"},
                                               {"s3.secret-access-key", "***"},
                                               {"uri", "postgresql://me:***@db:5432/x?password=***&ssl=true"},

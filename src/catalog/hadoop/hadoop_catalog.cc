@@ -100,12 +100,11 @@ class HadoopCatalog final : public FileCatalog {
     const VersionFile file{.version = version,
                            .location = JoinLocation(folder, Format("v{}{}", version, MetadataSuffix(gzip)))};
 
-    const Swapped lost{.outcome = Outcome::kRejected, .reason = "another writer committed first"};
-    if (FindVersionFile(*storage(), folder, version)) return lost;
+    if (FindVersionFile(*storage(), folder, version)) return LostRace();
     bool created = false;
     try {
       created = storage()->CreateIfAbsent(file.location, bytes);
-      if (!created) return lost;
+      if (!created) return LostRace();
       if (!IsInHistory(name, file, next)) {
         return {.outcome = Outcome::kUnknown, .reason = "other writers have moved far past this version"};
       }

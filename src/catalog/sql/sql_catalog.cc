@@ -111,7 +111,7 @@ class SqlCatalog final : public FileCatalog {
     }
     if (swapped) return {.outcome = Outcome::kApplied, .location = location};
     storage()->DeleteQuietly({&location, 1});
-    return {.outcome = Outcome::kRejected, .reason = "another writer committed first"};
+    return LostRace();
   }
 
  private:
