@@ -64,6 +64,8 @@ class ManifestWriter {
   ManifestWriter(const TableMetadata& table, int32_t spec_id, ManifestContent content, SnapshotId snapshot_id);
   ~ManifestWriter();
 
+  // A deleted entry takes this writer's snapshot id. kInvalid, after which the writer is of no use, for an entry that
+  // breaks the spec.
   void Add(const ManifestEntry& entry);
 
   // About how large the manifest would be now.
