@@ -81,8 +81,12 @@ bool JsonView::is_object() const { return ElementOf(value_).is_object(); }
 
 bool JsonView::Bool() const { return JsonAs<bool>(*this, value_, "true or false"); }
 int64_t JsonView::Long() const { return JsonAs<int64_t>(*this, value_, "an integer"); }
-double JsonView::Double() const { return JsonAs<double>(*this, value_, "a number"); }
 std::string_view JsonView::String() const { return JsonAs<std::string_view>(*this, value_, "a string"); }
+
+int64_t JsonView::Id() const {
+  uint64_t bits = 0;
+  return ElementOf(value_).get(bits) == simdjson::SUCCESS ? static_cast<int64_t>(bits) : Long();
+}
 
 int32_t JsonView::Int() const {
   const int64_t number = Long();

@@ -26,7 +26,7 @@ class JsonView {
   bool Bool() const;
   int32_t Int() const;
   int64_t Long() const;
-  double Double() const;
+  int64_t Id() const;  // As Long(), but an unsigned 64-bit number, which some writers make, is taken by its bits.
   std::string_view String() const;
   std::vector<JsonView> Items() const;
   std::vector<std::pair<std::string_view, JsonView>> Members() const;

@@ -56,7 +56,7 @@ void ReadRefsJson(const JsonView& json, TableMetadata& table) {
   if (const std::optional<JsonView> refs = json.Find("refs")) {
     for (const auto& [name, ref] : refs->Members()) table.refs.emplace(name, ReadRefJson(ref));
   }
-  const SnapshotId current = json.FindLong("current-snapshot-id").value_or(-1);
+  const SnapshotId current = json.Find("current-snapshot-id").transform(&JsonView::Id).value_or(-1);
   const auto main = table.refs.find(kMainBranch);
   if (main == table.refs.end()) {
     if (current != -1) table.refs.emplace(kMainBranch, SnapshotRef{.snapshot_id = current});
@@ -70,7 +70,7 @@ void ReadHistoryJson(const JsonView& json, TableMetadata& table) {
       json, "snapshots", [](const JsonView& item) { return std::make_shared<const Snapshot>(ReadSnapshotJson(item)); });
   table.snapshot_log = ReadArrayMember(json, "snapshot-log", [](const JsonView& item) {
     return SnapshotLogEntry{.timestamp_ms = item.Get("timestamp-ms").Long(),
-                            .snapshot_id = item.Get("snapshot-id").Long()};
+                            .snapshot_id = item.Get("snapshot-id").Id()};
   });
   table.metadata_log = ReadArrayMember(json, "metadata-log", [](const JsonView& item) {
     return MetadataLogEntry{.timestamp_ms = item.Get("timestamp-ms").Long(),
@@ -80,7 +80,7 @@ void ReadHistoryJson(const JsonView& json, TableMetadata& table) {
 }
 
 PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
-  return {.snapshot_id = json.Get("snapshot-id").Long(),
+  return {.snapshot_id = json.Get("snapshot-id").Id(),
           .location = std::string(json.Get("statistics-path").String()),
           .file_size = json.Get("file-size-in-bytes").Long()};
 }

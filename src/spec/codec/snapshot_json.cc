@@ -23,7 +23,7 @@ void WriteSummaryJson(JsonWriter& out, const Snapshot& snapshot) {
 
 StatisticsBlob ReadBlobJson(const JsonView& json) {
   return {.type = std::string(json.Get("type").String()),
-          .snapshot_id = json.Get("snapshot-id").Long(),
+          .snapshot_id = json.Get("snapshot-id").Id(),
           .sequence_number = json.Get("sequence-number").Long(),
           .fields = ReadIdsMember(json, "fields"),
           .properties = ReadPropertiesMember(json, "properties")};
@@ -39,8 +39,8 @@ void WriteBlobJson(JsonWriter& out, const StatisticsBlob& blob) {
 }  // namespace
 
 Snapshot ReadSnapshotJson(const JsonView& json) {
-  Snapshot snapshot{.id = json.Get("snapshot-id").Long(),
-                    .parent_id = json.FindLong("parent-snapshot-id"),
+  Snapshot snapshot{.id = json.Get("snapshot-id").Id(),
+                    .parent_id = json.Find("parent-snapshot-id").transform(&JsonView::Id),
                     .sequence_number = json.FindLong("sequence-number").value_or(0),
                     .timestamp_ms = json.Get("timestamp-ms").Long(),
                     .schema_id = json.FindInt("schema-id"),
@@ -74,7 +74,7 @@ void WriteSnapshotJson(JsonWriter& out, const Snapshot& snapshot, int format_ver
 SnapshotRef ReadRefJson(const JsonView& json) {
   const std::string type = ToLower(json.Get("type").String());
   if (type != "branch" && type != "tag") json.Get("type").Reject("expected branch or tag");
-  return {.snapshot_id = json.Get("snapshot-id").Long(),
+  return {.snapshot_id = json.Get("snapshot-id").Id(),
           .is_tag = type == "tag",
           .min_snapshots_to_keep = json.FindInt("min-snapshots-to-keep"),
           .max_snapshot_age_ms = json.FindLong("max-snapshot-age-ms"),
@@ -89,7 +89,7 @@ void WriteRefJson(JsonWriter& out, const SnapshotRef& ref) {
 }
 
 StatisticsFile ReadStatisticsJson(const JsonView& json) {
-  return {.snapshot_id = json.Get("snapshot-id").Long(),
+  return {.snapshot_id = json.Get("snapshot-id").Id(),
           .location = std::string(json.Get("statistics-path").String()),
           .file_size = json.Get("file-size-in-bytes").Long(),
           .footer_size = json.Get("file-footer-size-in-bytes").Long(),
