@@ -24,7 +24,7 @@ struct CatalogConfig {
 
 // A flag decides; then CALVE_WAREHOUSE or CALVE_CATALOG; then the catalog "default", if a config file of Calve's own
 // defines any; then ./warehouse. The files are `config` alone if given, and otherwise ./calve.yaml, calve/calve.yaml in
-// the user's config folder and, only for a catalog asked for by name, .pyiceberg.yaml. Every fault is a kUsage error.
+// the user's config folder and, only for a catalog asked for by name, .pyiceberg.yaml. A wrong choice is kUsage.
 CatalogConfig ResolveCatalog(const CatalogChoice& flags);
 
 // Reads and creates nothing yet. A type that Calve lacks is a kUsage error.

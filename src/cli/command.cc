@@ -29,8 +29,7 @@ CLI::App& AddCommand(CLI::App& parent, const std::string& name, const std::strin
                      const std::vector<std::string>& examples) {
   CLI::App& command = *parent.add_subcommand(name, summary);
   command.fallthrough();
-  command.footer(Format("Examples:\n  {}\n\n`calve --help` lists the global flags, such as --warehouse and --catalog.",
-                        Join(examples, "\n  ")));
+  command.footer("Examples:\n  " + Join(examples, "\n  "));
   return command;
 }
 

@@ -63,7 +63,7 @@ TEST(Ddl, ShowsThePlaceOfAFault) {
       {lists, "--max-nesting"},
       {structs, "--max-nesting"},
   };
-  for (const auto& [text, message] : cases) ExpectRefusalSaying([&] { ParseColumnList(text); }, message);
+  for (const auto& bad : cases) ExpectRefusalSaying([&] { ParseColumnList(bad.first); }, bad.second);
 }
 
 TEST(Ddl, BindsAndDescribesPartitioning) {
@@ -85,8 +85,8 @@ TEST(Ddl, RefusesPartitioningThatCannotWork) {
       {"id, id", "repeats"},           {"year(ts), month(ts)", "repeats"},
       {"tags.element", "many values"},
   };
-  for (const auto& [text, message] : cases) {
-    ExpectRefusalSaying([&] { BindPartitionTerms(ParsePartitionTerms(text), schema); }, message);
+  for (const auto& bad : cases) {
+    ExpectRefusalSaying([&] { BindPartitionTerms(ParsePartitionTerms(bad.first), schema); }, bad.second);
   }
 }
 

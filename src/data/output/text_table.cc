@@ -72,23 +72,29 @@ void TextTable::AddRow(std::vector<std::string> cells) {
 void TextTable::Finish() { Flush(); }
 
 void TextTable::Flush() {
-  if (widths_.empty()) {
-    std::vector<std::string> titles;
-    std::vector<std::string> rules;
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      size_t width = DisplayWidth(titles.emplace_back(Printable(columns_[i].title)));
-      for (const auto& row : held_) width = std::max(width, std::min(DisplayWidth(row[i]), kWidestColumn));
-      widths_.push_back(width);
-      rules.emplace_back(width, '-');
-    }
-    AppendLine(titles);
-    AppendLine(rules);
+  const bool is_first = widths_.empty();
+  widths_.resize(columns_.size());
+  for (const auto& row : held_) {
+    for (size_t i = 0; i < row.size(); ++i)
+      widths_[i] = std::max(widths_[i], std::min(DisplayWidth(row[i]), kWidestColumn));
   }
+  if (is_first) AppendHeading();
   for (const auto& row : held_) AppendLine(row);
   sink_(text_);
   text_.clear();
   held_.clear();
   held_bytes_ = 0;
+}
+
+void TextTable::AppendHeading() {
+  std::vector<std::string> titles;
+  std::vector<std::string> rules;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    widths_[i] = std::max(widths_[i], DisplayWidth(titles.emplace_back(Printable(columns_[i].title))));
+    rules.emplace_back(widths_[i], '-');
+  }
+  AppendLine(titles);
+  AppendLine(rules);
 }
 
 void TextTable::AppendLine(const std::vector<std::string>& cells) {

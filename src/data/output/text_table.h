@@ -11,8 +11,8 @@ namespace calve {
 // The text with an escape in place of each byte or character that could break a line or steer a terminal.
 std::string Printable(std::string_view text);
 
-// Columns aligned by the width that a terminal gives them. The first rows are held back to settle the widths and the
-// rest stream; a wider cell pushes its line out and is never cut.
+// Columns aligned by the width that a terminal gives them. Rows go out a page at a time, and a later page may widen a
+// column. A very long cell pushes its line out and is never cut.
 class TextTable {
  public:
   struct Column {
@@ -26,6 +26,7 @@ class TextTable {
   void Finish();
 
  private:
+  void AppendHeading();
   void AppendLine(const std::vector<std::string>& cells);
   void Flush();
 
