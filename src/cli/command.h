@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "catalog/config.h"
 #include "data/output/row_writer.h"
 #include "table/table.h"
@@ -31,8 +32,10 @@ struct Context {
 void AddDescribeCommand(CLI::App& program, Context& context);
 void AddDropCommand(CLI::App& program, Context& context);
 void AddHistoryCommand(CLI::App& program, Context& context);
+void AddIngestCommand(CLI::App& program, Context& context);
 void AddListCommand(CLI::App& program, Context& context);
 void AddScanCommand(CLI::App& program, Context& context);
+void AddStreamCommand(CLI::App& program, Context& context);
 
 // Each example is a whole command line, for --help.
 CLI::App& AddCommand(CLI::App& parent, const std::string& name, const std::string& summary,
@@ -43,6 +46,22 @@ void AddTableOrPath(CLI::App& command, std::string& table);
 
 // --output, for results that PrintRows() shows unless more forms are given.
 void AddOutputFlag(CLI::App& command, OutputForm& form, const std::vector<std::string>& forms = {"table", "json"});
+
+// A flag that takes one of a few words, and sets `value` to what that word stands for.
+template <typename T>
+CLI::Option* AddChoiceFlag(CLI::App& command, const std::string& name, T& value,
+                           const std::vector<std::pair<std::string, T>>& choices, const std::string& help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  const auto set = [=, &value](const std::string& word) {
+    const auto found = std::ranges::find(words, word);
+    if (found == words.end())
+      Fail(ErrorKind::kUsage, "{} takes one of {}, not {}", name, Join(words, ", "), Quote(word));
+    value = choices[found - words.begin()].second;
+  };
+  return command.add_option_function<std::string>(name, set, help)->type_name(Join(words, "|"));
+}
 
 // Flags that hand `set` a decimal number from `least` to `most`, or a positive size such as 512MiB.
 CLI::Option* AddNumberFlag(CLI::App& command, const std::string& name, int64_t least, int64_t most,

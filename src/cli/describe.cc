@@ -3,6 +3,7 @@
 #include "cli/summary_number.h"
 #include "data/output/text_table.h"
 #include "spec/ddl.h"
+#include "table/commit/carried_progress.h"
 
 namespace calve {
 namespace {
@@ -51,7 +52,8 @@ void RunDescribe(const Context& context, const DescribeFlags& flags) {
   const Table table = context.OpenTable(flags.table);
   ResultRow facts = TableFacts(table);
   const std::vector<ResultRow> columns = ColumnRows(table.metadata().schema());
-  const Properties properties = Redacted(table.metadata().properties);
+  Properties properties = Redacted(table.metadata().properties);
+  std::erase_if(properties, [](const auto& entry) { return entry.first.starts_with(kProgressKey); });
   if (flags.form == OutputForm::kJson) {
     facts["columns"] = columns;
     facts["properties"] = properties;

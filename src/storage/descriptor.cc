@@ -9,8 +9,8 @@
 
 namespace calve {
 
-Descriptor::Descriptor(std::string path, int flags)
-    : path_(std::move(path)), fd_(static_cast<int>(TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, 0666)))) {
+Descriptor::Descriptor(std::string path, int flags, int mode)
+    : path_(std::move(path)), fd_(static_cast<int>(TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, mode)))) {
   if (fd_ < 0) FailWithErrno(errno, (flags & O_CREAT) != 0 ? "create" : "open", path_);
 }
 

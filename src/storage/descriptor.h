@@ -10,8 +10,8 @@ namespace calve {
 // An open POSIX file, closed on destruction. Calls retry when interrupted, and every error names the path.
 class Descriptor {
  public:
-  // `flags` are those of open(2).
-  Descriptor(std::string path, int flags);
+  // `flags` and `mode` are those of open(2).
+  Descriptor(std::string path, int flags, int mode = 0666);
   ~Descriptor();
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;

@@ -24,12 +24,18 @@ std::string FolderOf(std::string_view path) {
 
 void SyncFolder(const std::string& folder) { Descriptor(folder, O_RDONLY | O_DIRECTORY).Sync(); }
 
-FileInfo ToFileInfo(std::string location, const struct stat& status) {
+constexpr unsigned kWantedStatus = STATX_BASIC_STATS | STATX_BTIME;
+
+int64_t Nanoseconds(statx_timestamp time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
+
+FileInfo ToFileInfo(std::string location, const struct statx& status) {
+  // A deleted file's inode is soon given to another; the time of birth tells them apart.
+  const uint64_t birth = (status.stx_mask & STATX_BTIME) != 0 ? Nanoseconds(status.stx_btime) : 0;
   return {.location = std::move(location),
-          .size = status.st_size,
-          .modified_ns = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec,
-          .is_folder = S_ISDIR(status.st_mode),
-          .identity = status.st_ino};
+          .size = static_cast<int64_t>(status.stx_size),
+          .modified_ns = Nanoseconds(status.stx_mtime),
+          .is_folder = S_ISDIR(status.stx_mode),
+          .identity = birth ^ (status.stx_ino * 0x9E3779B97F4A7C15)};
 }
 
 class LocalInput final : public InputFile {
@@ -37,9 +43,9 @@ class LocalInput final : public InputFile {
   // O_NONBLOCK keeps a named pipe from hanging the call; it means nothing for a regular file.
   explicit LocalInput(const FileRef& file)
       : location_(file.location), file_(LocalPath(location_), O_RDONLY | O_NONBLOCK) {
-    const struct stat status = Status();
-    if (!S_ISREG(status.st_mode)) Fail(ErrorKind::kInvalid, "{} is not a regular file", location_);
-    size_ = status.st_size;
+    const struct statx status = Status();
+    if (!S_ISREG(status.stx_mode)) Fail(ErrorKind::kInvalid, "{} is not a regular file", location_);
+    size_ = static_cast<int64_t>(status.stx_size);
     if (file.length && *file.length != size_) {
       Fail(ErrorKind::kInvalid, "{} is truncated or was changed: it has {} bytes, but the table records {}", location_,
            size_, *file.length);
@@ -52,9 +58,10 @@ class LocalInput final : public InputFile {
   size_t ReadSome(int64_t offset, std::span<char> out) override { return file_.ReadAt(offset, out); }
 
  private:
-  struct stat Status() const {
-    struct stat status{};
-    if (fstat(file_.fd(), &status) != 0) FailWithErrno(errno, "inspect", file_.path());
+  struct statx Status() const {
+    struct statx status{};
+    if (statx(file_.fd(), "", AT_EMPTY_PATH, kWantedStatus, &status) != 0)
+      FailWithErrno(errno, "inspect", file_.path());
     return status;
   }
 
@@ -139,8 +146,8 @@ class LocalDisk final : public Storage {
 
   std::optional<FileInfo> Stat(const std::string& location) override {
     const std::string path = LocalPath(location);
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0) return ToFileInfo(location, status);
+    struct statx status{};
+    if (statx(AT_FDCWD, path.c_str(), 0, kWantedStatus, &status) == 0) return ToFileInfo(location, status);
     if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG) return std::nullopt;
     FailWithErrno(errno, "inspect", path);
   }

@@ -22,7 +22,7 @@ struct FileInfo {
   int64_t size = 0;
   int64_t modified_ns = 0;
   bool is_folder = false;
-  uint64_t identity = 0;  // Survives a rename (the inode); 0 where the store has no such thing.
+  uint64_t identity = 0;  // Survives a rename; 0 where the store has no such thing.
 };
 
 // Any number of threads may read at once.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "spec/data_file.h"
+#include "spec/update.h"
+#include "storage/storage.h"
+#include "stream/progress/position.h"
+
+namespace calve {
+
+// Finished data files, and the source positions that they bring the table to.
+struct Checkpoint {
+  int64_t number = 0;  // From 1 in each run.
+  int64_t records = 0;
+  std::vector<DataFile> files;
+  std::vector<Advance> advances;
+
+  // The table that the files were written for. Its properties matter only if the commit creates it.
+  TableDefinition table;
+  Properties column_notes;
+
+  // What that schema grew from.
+  Schema base_schema;
+  FieldId base_last_column_id = 0;
+};
+
+// Leaves the checkpoint on storage as a manifest and a description, and returns the location of the latter.
+std::string StoreCheckpoint(Storage& storage, const std::string& folder, const std::string& run_id,
+                            const Checkpoint& checkpoint);
+
+Checkpoint LoadCheckpoint(Storage& storage, const std::string& location);
+
+// Leaves its data files.
+void DeleteStoredCheckpoint(Storage& storage, const std::string& location);
+
+void DeleteDataFiles(Storage& storage, const std::vector<DataFile>& files);
+
+}  // namespace calve

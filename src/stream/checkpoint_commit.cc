@@ -1,0 +1,93 @@
+#include "stream/checkpoint_commit.h"
+
+#include "base/error.h"
+#include "spec/name_mapping.h"
+#include "table/commit/carried_progress.h"
+#include "table/commit/snapshot_builder.h"
+
+namespace calve {
+namespace {
+
+void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
+  const Schema& schema = checkpoint.table.schema;
+  const Properties& current = attempt.metadata().properties;
+  std::vector<Update> updates;
+  Properties changed = checkpoint.column_notes;
+  if (!attempt.metadata().schema().SameColumns(schema)) {
+    updates = {update::AddSchema{schema}, update::SetCurrentSchema{}};
+    if (const auto mapping = current.find(kNameMappingProperty); mapping != current.end()) {
+      changed[mapping->first] = NameMappingToJson(UpdateNameMapping(NameMappingFromJson(mapping->second), schema));
+    }
+  }
+  std::erase_if(changed, [&](const auto& entry) { return GetString(current, entry.first) == entry.second; });
+  if (!changed.empty()) updates.emplace_back(update::SetProperties{std::move(changed)});
+  if (!updates.empty()) attempt.Stage(std::move(updates));
+}
+
+}  // namespace
+
+std::string ResetCommand(const Table& table, const std::string& stream) {
+  return Format("calve stream reset {}{}", ShellWord(table.Label()),
+                stream == "default" ? "" : " --stream " + ShellWord(stream));
+}
+
+StreamProgress TrustedProgress(const Table& table, const std::string& stream) {
+  StreamProgress progress = table.exists() ? ReadProgress(table.metadata())[stream] : StreamProgress();
+  if (!progress.doubt.empty()) {
+    Fail(ErrorKind::kConflict,
+         "cannot tell where stream {} of {} stands: {}. Run `{}` to go on from the last recorded positions, or add "
+         "`--to earliest` to load everything again",
+         Quote(stream), table.Label(), progress.doubt, ResetCommand(table, stream));
+  }
+  return progress;
+}
+
+bool StillFits(const Checkpoint& checkpoint, const Table& table) {
+  if (!table.exists()) return true;
+  const TableMetadata& metadata = table.metadata();
+  if (metadata.spec().id != checkpoint.table.spec.id || metadata.spec().fields != checkpoint.table.spec.fields) {
+    return false;
+  }
+  return metadata.schema().SameColumns(checkpoint.table.schema) ||
+         (metadata.schema().SameColumns(checkpoint.base_schema) &&
+          metadata.last_column_id == checkpoint.base_last_column_id);
+}
+
+void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std::string& stream, Ledger& ledger) {
+  const StreamProgress progress = TrustedProgress(table, stream);
+  for (const Advance& advance : checkpoint.advances) {
+    const FilePosition recorded = ledger.Find(table.storage(), progress, advance.before.location);
+    if (recorded.SameBytesAs(advance.before)) continue;
+    Fail(
+        ErrorKind::kConflict,
+        "stream {} of {} has moved to byte {} of {}, but this process was at byte {}: another process is loading the "
+        "file, or the table was rolled back or the stream reset. Nothing was lost or doubled; the same command goes on "
+        "from the table's position",
+        Quote(stream), table.Label(), recorded.bytes, recorded.location, advance.before.bytes);
+  }
+}
+
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, SnapshotId snapshot_id,
+                     Ledger& ledger) {
+  if (!attempt.table().exists()) attempt.StageCreation(checkpoint.table, run.new_table_uuid);
+  StageColumns(attempt, checkpoint);
+  if (checkpoint.records == 0 && checkpoint.advances.empty()) return;
+
+  Progress progress = ReadProgress(attempt.metadata());
+  StreamProgress& stream = progress[run.stream];
+  stream.records += checkpoint.records;
+  stream.committed_ms = attempt.runtime().clock->WallMillis();
+  std::vector<FilePosition> positions;
+  positions.reserve(checkpoint.advances.size());
+  for (const Advance& advance : checkpoint.advances) positions.push_back(advance.after);
+  ledger.Record(attempt, stream, positions);
+
+  SnapshotBuilder snapshot(attempt, snapshot_id);
+  snapshot.Add(checkpoint.files);
+  snapshot.Stage(Operation::kAppend, {{std::string(kProgressKey), SerializeProgress(progress)},
+                                      {"calve.stream", run.stream},
+                                      {"calve.run-id", run.run_id},
+                                      {"calve.checkpoint", std::to_string(checkpoint.number)}});
+}
+
+}  // namespace calve

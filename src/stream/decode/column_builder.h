@@ -1,0 +1,116 @@
+#pragma once
+
+#include <ankerl/unordered_dense.h>
+#include <arrow/buffer_builder.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/arrow_schema.h"
+#include "data/arrow_status.h"
+#include "stream/decode/convert.h"
+
+namespace calve {
+
+// Builds one column, and those in it, straight into Arrow buffers. A row that a record leaves out is not touched: it is
+// filled with null when a later row comes or the batch ends.
+class ColumnBuilder {
+ public:
+  // The layout outlives the builder.
+  ColumnBuilder(const Layout& layout, int32_t index);
+
+  const ColumnRule& rule() const { return column_->rule; }
+  int64_t length() const { return length_; }
+  ColumnBuilder& child(size_t position) { return children_[position]; }
+  size_t child_count() const { return children_.size(); }
+
+  // How many slots one value takes, here and in the structs below.
+  int64_t width() const { return width_; }
+
+  // As Column::FindChild. `expected` is tried first.
+  int32_t FindChild(std::string_view key, size_t expected) {
+    if (expected < children_.size() && children_[expected].name_ == key) [[likely]] {
+      return static_cast<int32_t>(expected);
+    }
+    const auto known = keys_.find(key);
+    return known != keys_.end() ? known->second : FindNewKey(key);
+  }
+
+  // Makes `row` the next to be appended. False if it has a value already.
+  bool MoveTo(int64_t row) {
+    if (length_ == row) [[likely]] {
+      return true;
+    }
+    if (length_ > row) return false;
+    AppendNulls(row - length_);
+    return true;
+  }
+
+  // For a column whose values are each one T.
+  template <typename T>
+  void AppendFixed(T value) {
+    Check(values_.Append(&value, sizeof value));
+    ++length_;
+  }
+
+  void AppendBytes(std::string_view bytes) {
+    Check(values_.Append(bytes.data(), std::ssize(bytes)));
+    AppendOffset(values_.length());
+  }
+
+  void AppendNulls(int64_t count);
+
+  // Each of these is false if the column cannot hold the value.
+  bool Append(const Scalar& scalar);
+  bool EndStruct() { return (unskippable_.empty() || FillSkipped()) && ++length_ > 0; }
+  bool EndMap();
+
+  void EndList() { AppendOffset(children_[0].length_); }
+
+  // Takes back everything from `rows` on, a half-built row too.
+  void Truncate(int64_t rows);
+
+  // The root's columns as a batch. The builder is then empty.
+  Batch FinishBatch();
+
+ private:
+  struct KeyHash : ankerl::unordered_dense::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+  struct NullRun {
+    int64_t start;
+    int64_t end;
+  };
+
+  void AppendOffset(int64_t end) {
+    const auto offset = static_cast<int32_t>(end);
+    Check(offsets_.Append(&offset, sizeof offset));
+    ++length_;
+  }
+
+  int32_t FindNewKey(std::string_view key);
+  void AppendCell(const Cell& cell);
+  bool FillSkipped();
+  int32_t OffsetAt(int64_t row) const;
+  std::string_view BytesAt(int64_t row) const;
+  void Restart();
+  std::shared_ptr<arrow::ArrayData> Finish(const std::shared_ptr<arrow::DataType>& type, int64_t rows);
+
+  const Column* column_;
+  std::string_view name_;
+  int32_t value_bytes_;  // 0 unless the type has a fixed width.
+  bool has_offsets_;
+  int64_t width_ = 1;
+  int64_t length_ = 0;
+  arrow::BufferBuilder values_;
+  arrow::BufferBuilder offsets_;
+  std::vector<NullRun> nulls_;
+  std::vector<ColumnBuilder> children_;
+  std::vector<int32_t> unskippable_;  // Children that are required or have a default.
+  ankerl::unordered_dense::map<std::string, int32_t, KeyHash, std::equal_to<>> keys_;
+  std::string scratch_;
+  std::shared_ptr<arrow::Schema> schema_;  // Of the root.
+};
+
+}  // namespace calve

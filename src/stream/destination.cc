@@ -1,0 +1,124 @@
+#include "stream/destination.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+namespace calve {
+namespace {
+
+bool IsByTime(TransformKind kind) {
+  return kind == TransformKind::kYear || kind == TransformKind::kMonth || kind == TransformKind::kDay ||
+         kind == TransformKind::kHour;
+}
+
+InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const std::vector<PartitionTerm>& terms) {
+  InferenceBasis basis;
+  if (!options.schema.empty()) basis.declared = ParseColumnList(options.schema);
+  if (table.exists()) {
+    basis.schema = table.metadata().schema();
+    basis.last_column_id = table.metadata().last_column_id;
+    basis.properties = table.metadata().properties;
+    for (const PartitionSpec& spec : table.metadata().specs) {
+      for (const PartitionField& field : spec.fields) basis.reserved_names.push_back(field.name);
+    }
+  }
+  for (const PartitionTerm& term : terms) {
+    if (IsByTime(term.transform.kind)) basis.time_columns.push_back(term.column);
+  }
+  return basis;
+}
+
+void CheckPartitioning(const Table& table, const std::vector<PartitionTerm>& terms) {
+  const TableMetadata& metadata = table.metadata();
+  const auto existing = DescribePartitioning(metadata.spec(), metadata.schema());
+  const bool bindable =
+      std::ranges::all_of(terms, [&](const auto& term) { return metadata.schema().FindField(term.column); });
+  if (bindable && DescribePartitioning(BindPartitionTerms(terms, metadata.schema()), metadata.schema()) == existing)
+    return;
+  Fail(ErrorKind::kUsage, "--partition-by contradicts the table: {} is {}", table.Label(),
+       existing.empty() ? "not partitioned" : "partitioned by " + existing);
+}
+
+// Finds before any work what the commit would refuse after it.
+void CheckDefinition(const Table& table, const Schema& schema, const Properties& properties) {
+  try {
+    if (!table.exists()) {
+      CheckWriteProperties(properties);
+      ApplyUpdates({}, CreationUpdates({.schema = schema, .properties = properties}, "uuid", table.location()), 0);
+    } else if (!schema.SameColumns(table.metadata().schema())) {
+      ApplyUpdates(table.metadata(), std::vector<Update>{update::AddSchema{schema}, update::SetCurrentSchema{}}, 0);
+    }
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kUsage, error.what());
+  }
+}
+
+void WarnOfIgnoredProperties(const Table& table, const Properties& wanted) {
+  const TableMetadata& metadata = table.metadata();
+  for (const auto& [key, value] : wanted) {
+    const bool is_version = key == "format-version";
+    if (value == (is_version ? std::to_string(metadata.format_version) : GetString(metadata.properties, key))) continue;
+    Log(LogLevel::kWarning,
+        Format("--property {} has no effect: it applies at creation, and {} exists", key, table.Label()));
+  }
+}
+
+}  // namespace
+
+Destination::Destination(Table table, const IngestOptions& options)
+    : table_(std::move(table)),
+      new_properties_(options.properties),
+      partition_terms_(Trim(options.partition_by.value_or("")).empty() ? std::vector<PartitionTerm>()
+                                                                       : ParsePartitionTerms(*options.partition_by)),
+      inference_(BasisFor(table_, options, partition_terms_)) {
+  const Schema& schema = *inference_.layout()->schema;
+  CheckDefinition(table_, schema, new_properties_);
+  if (!table_.exists()) {
+    std::vector<PartitionTerm> declared = partition_terms_;
+    std::erase_if(declared, [&](const PartitionTerm& term) { return schema.FindField(term.column) == nullptr; });
+    BindPartitionTerms(declared, schema);
+    return;
+  }
+  if (options.partition_by) CheckPartitioning(table_, partition_terms_);
+  WarnOfIgnoredProperties(table_, new_properties_);
+  base_schema_ = table_.metadata().schema();
+  base_last_column_id_ = table_.metadata().last_column_id;
+}
+
+const std::shared_ptr<const WriteTarget>& Destination::Target() {
+  const std::shared_ptr<const Schema>& schema = inference_.layout()->schema;
+  if (std::exchange(target_schema_, schema) == schema) return target_;
+  target_.reset();
+  try {
+    if (schema->fields.empty()) {
+      Fail(ErrorKind::kInvalid,
+           "no record has a value, so there is no column to write. Name the columns with --schema");
+    }
+    target_ = std::make_shared<WriteTarget>(WriteTarget{
+        .storage = table_.version().storage,
+        .table_location = table_.location(),
+        .properties = table_.exists() ? table_.metadata().properties : new_properties_,
+        .schema = *schema,
+        .spec = table_.exists() ? table_.metadata().spec() : BindPartitionTerms(partition_terms_, *schema)});
+  } catch (const Error& error) {
+    obstacle_ = error;
+  }
+  return target_;
+}
+
+bool Destination::HasNewColumns() { return !inference_.layout()->schema->SameColumns(base_schema_); }
+
+Checkpoint Destination::Seal() {
+  Assert(Target() != nullptr, "a sealed checkpoint has a target");
+  inference_.Settle();
+  Checkpoint checkpoint{.table = {.schema = target_->schema, .spec = target_->spec, .properties = new_properties_},
+                        .column_notes = inference_.properties(),
+                        .base_schema = std::exchange(base_schema_, target_->schema),
+                        .base_last_column_id = base_last_column_id_};
+  base_last_column_id_ = std::max(base_last_column_id_, base_schema_.HighestFieldId());
+  return checkpoint;
+}
+
+}  // namespace calve

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/runtime.h"
+#include "catalog/catalog.h"
+
+namespace calve {
+
+struct IngestOptions {
+  std::vector<std::string> sources;
+  TableName table;
+  std::string stream = "default";
+
+  std::string schema;  // As --schema takes it.
+  std::optional<std::string> partition_by;
+  Properties properties;  // For a new table.
+  bool create = true;
+
+  bool follow = false;
+  Milliseconds checkpoint_interval{10'000};
+  std::optional<int64_t> checkpoint_rows;
+
+  int64_t memory_limit = int64_t{1} << 30;
+  std::string spill_folder;
+  std::optional<int64_t> chunk_bytes;
+};
+
+// Shared with a running ingest, to watch it and to stop it from another thread or a signal handler.
+struct IngestMonitor {
+  std::atomic<bool> stop = false;  // Commit what has been read, and return.
+
+  std::atomic<int64_t> bytes_read = 0;
+  std::atomic<int64_t> bytes_expected = -1;  // If known.
+  std::atomic<int64_t> records_read = 0;
+
+  // What is in the table. These hold after an error too.
+  std::atomic<int64_t> records = 0;
+  std::atomic<int64_t> bad_records = 0;
+  std::atomic<int64_t> commits = 0;
+  std::atomic<int64_t> files = 0;
+  std::atomic<int64_t> file_bytes = 0;
+};
+
+// Moves the sources' new records into the table, each exactly once. True if it reached their end, and false if it was
+// stopped. A bad record is a kInvalid error, thrown after all that came before it has been committed.
+bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
+            const IngestOptions& options, const Runtime& runtime, IngestMonitor& monitor);
+
+}  // namespace calve

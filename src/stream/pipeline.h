@@ -1,0 +1,97 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "stream/decode/decoder.h"
+#include "stream/destination.h"
+#include "stream/source/source.h"
+#include "stream/writer_pool.h"
+
+namespace calve {
+
+struct RoundLimits {
+  int64_t records = 0;
+  std::optional<Milliseconds> deadline;  // On the monotonic clock.
+  std::function<bool()> stopping;
+};
+
+// What was read for one checkpoint.
+struct Round {
+  int64_t records = 0;
+  std::vector<DataFile> files;
+
+  // The records were only surveyed, since a type changed under them. They must be read again, and there are no files.
+  bool must_replay = false;
+
+  bool is_last = false;        // The source has ended, or was told to stop.
+  std::optional<Error> error;  // What stopped the reading. The records before it are good.
+  bool error_is_bad_record = false;
+};
+
+// The parallel writers. Each takes a chunk and decodes it, then waits for its turn, which comes in source order. In its
+// turn a writer teaches the schema, cuts the checkpoint and moves the positions. Only then are its rows written, so no
+// row past a bad record or the checkpoint's end ever reaches a file.
+class Pipeline {
+ public:
+  Pipeline(Source& source, PositionBook& positions, Destination& destination, Runtime runtime, int64_t memory_limit,
+           IngestMonitor& monitor);
+
+  // A throw leaves no file behind, and the pipeline unfit for more.
+  Round Run(RoundLimits limits);
+
+ private:
+  struct Job {
+    int64_t ticket = 0;
+    Chunk chunk;
+    std::optional<Error> error;  // The source failed, and this takes the place of a chunk.
+  };
+  struct Rows {
+    std::shared_ptr<const WriteTarget> target;
+    Batch batch;
+  };
+
+  void Work(Decoder& decoder, WriterPool& writers);
+  std::optional<Job> NextJob();
+  std::optional<Chunk> AwaitChunk();
+  bool IsFull();
+  bool IsLate() const;
+  bool WaitForTurn(int64_t ticket);
+  Rows TakeTurn(Job& job, Piece piece, Decoder& decoder, WriterPool& writers);
+  Rows Admit(Chunk& chunk, const Piece& piece);
+  void EndTurn();
+
+  Source& source_;
+  PositionBook& positions_;
+  Destination& destination_;
+  Runtime runtime_;
+  int64_t memory_limit_;
+  IngestMonitor& monitor_;
+  std::vector<std::unique_ptr<Decoder>> decoders_;
+  RoundLimits limits_;
+
+  // Guarded by source_mutex_.
+  std::mutex source_mutex_;
+  std::deque<Job> backlog_;  // Read in an earlier round, but past its end.
+  int64_t next_ticket_ = 0;
+  bool no_more_jobs_ = false;
+  bool source_is_done_ = false;
+
+  // Touched only by the writer whose turn it is, as are the positions and the destination.
+  Round round_;
+  std::deque<Job> left_over_;
+
+  // Guarded by turn_mutex_. The last two are what writers may know outside their turn.
+  std::mutex turn_mutex_;
+  std::condition_variable turn_changed_;
+  int64_t turn_ = 0;
+  bool failed_ = false;
+  std::shared_ptr<const Layout> layout_;
+  int64_t room_ = 0;  // For records in this round.
+};
+
+}  // namespace calve

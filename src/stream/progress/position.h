@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace calve {
+
+// How many bytes at each end of what has been read go into a fingerprint.
+inline constexpr size_t kFingerprintBytes = 1024;
+
+// How far a file has been read. With no bytes read, it says the same as having no entry.
+struct FilePosition {
+  std::string location;  // Canonical.
+  int64_t bytes = 0;
+  int64_t lines = 0;
+
+  // CRC-32C of the bytes read: of all, of the first and of the last.
+  uint32_t checksum = 0;
+  uint32_t head_checksum = 0;
+  uint32_t tail_checksum = 0;
+
+  // The file as it was when read to its end, so that it need not be opened while it stays so. Otherwise size is -1.
+  int64_t size = -1;
+  int64_t modified_ns = 0;
+  uint64_t identity = 0;
+
+  bool SameBytesAs(const FilePosition& other) const { return bytes == other.bytes && checksum == other.checksum; }
+};
+
+using FilePositions = std::map<std::string, FilePosition, std::less<>>;
+
+// What a checkpoint does to one file's entry. It may be committed only while the table still has `before`.
+struct Advance {
+  FilePosition before;
+  FilePosition after;
+};
+
+// A stream's positions as this run has moved them, ahead of the table.
+class PositionBook {
+ public:
+  PositionBook() = default;
+  explicit PositionBook(FilePositions committed) : positions_(std::move(committed)) {}
+
+  const FilePositions& all() const { return positions_; }
+  const FilePosition* Find(std::string_view location) const;
+  void Set(const FilePosition& position);
+
+  // Whether there is an advance that changes what has been read.
+  bool HasMoved() const;
+
+  // The changes since the last call.
+  std::vector<Advance> TakeAdvances();
+
+ private:
+  FilePositions positions_;
+  FilePositions before_;
+};
+
+}  // namespace calve

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "base/error.h"
+#include "stream/progress/position.h"
+
+// What the JSON formats of the stream layer share. docs/formats.md describes them.
+namespace calve {
+
+using StreamJson = nlohmann::ordered_json;
+
+StreamJson PositionToJson(const FilePosition& position);
+FilePosition PositionFromJson(const StreamJson& json);
+
+// Parses a document whose "version" must be `version` and gives it to `read`. Any fault is an error that names `what`.
+template <typename Read>
+auto ReadVersioned(std::string_view text, int version, std::string_view what, const Read& read) {
+  try {
+    const StreamJson json = StreamJson::parse(text);
+    const int found = json.at("version");
+    if (found != version) {
+      Fail(ErrorKind::kInvalid, "{} has format version {}, and this Calve reads {}; upgrade to go on", what, found,
+           version);
+    }
+    return read(json);
+  } catch (const StreamJson::exception& error) {
+    Fail(ErrorKind::kInvalid, "{} is damaged: {}", what, error.what());
+  }
+}
+
+}  // namespace calve

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "spec/table_metadata.h"
+#include "stream/progress/position.h"
+
+namespace calve {
+
+// An immutable file of positions.
+struct LedgerSegment {
+  std::string location;
+  int64_t entries = 0;
+};
+
+// Where one stream stands. It stays small however many files have been read: see Ledger.
+struct StreamProgress {
+  int64_t records = 0;
+  int64_t committed_ms = 0;
+  std::vector<LedgerSegment> segments;  // Oldest first.
+  std::vector<FilePosition> recent;     // Newer than every segment.
+  std::string doubt;                    // Why the positions may not match the rows. Empty if they do.
+};
+
+// By stream name.
+using Progress = std::map<std::string, StreamProgress, std::less<>>;
+
+Progress ReadProgress(const TableMetadata& table);
+
+// For a snapshot's summary, under kProgressKey.
+std::string SerializeProgress(const Progress& progress);
+
+}  // namespace calve

@@ -1,0 +1,89 @@
+#include "stream/source/byte_stream.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/error.h"
+#include "storage/descriptor.h"
+
+namespace calve {
+namespace {
+
+class FileStream final : public ByteStream {
+ public:
+  explicit FileStream(std::unique_ptr<InputFile> file) : file_(std::move(file)), end_(file_->size()) {}
+
+  size_t Read(std::span<char> out) override {
+    const size_t wanted = std::min<size_t>(out.size(), end_ - offset_);
+    const size_t count = file_->ReadSome(offset_, out.first(wanted));
+    if (count < wanted) Fail(ErrorKind::kUnavailable, "{} was cut short while it was being read", file_->location());
+    offset_ += static_cast<int64_t>(count);
+    return count;
+  }
+
+  bool ended() const override { return offset_ == end_; }
+  std::optional<int64_t> remaining() const override { return end_ - offset_; }
+
+  bool Skip(int64_t count) override {
+    offset_ = std::min(offset_ + count, end_);
+    return true;
+  }
+
+ private:
+  std::unique_ptr<InputFile> file_;
+  int64_t offset_ = 0;
+  int64_t end_;
+};
+
+class PipeStream final : public ByteStream {
+ public:
+  explicit PipeStream(const std::string& path) {
+    if (path != "-") named_.emplace(path, O_RDONLY | O_NONBLOCK);
+    fcntl(fd(), F_SETPIPE_SZ, 1 << 20);  // Fewer wake-ups. It fails harmlessly on anything but a pipe.
+  }
+
+  size_t Read(std::span<char> out) override {
+    constexpr int kWaitMillis = 20;
+    pollfd request{.fd = fd(), .events = POLLIN};
+    if (ended_ || out.empty() || poll(&request, 1, kWaitMillis) <= 0) return 0;
+    const ssize_t count = read(fd(), out.data(), out.size());
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) return 0;
+    if (count < 0) FailWithErrno(errno, "read", named_ ? named_->path() : "standard input");
+    ended_ = count == 0;
+    return count;
+  }
+
+  bool ended() const override { return ended_; }
+
+ private:
+  int fd() const { return named_ ? named_->fd() : STDIN_FILENO; }
+
+  std::optional<Descriptor> named_;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteStream> StreamOfFile(std::unique_ptr<InputFile> file) {
+  return std::make_unique<FileStream>(std::move(file));
+}
+
+std::unique_ptr<ByteStream> StreamOfPipe(const std::string& path) { return std::make_unique<PipeStream>(path); }
+
+std::string ReadUpTo(ByteStream& stream, size_t count) {
+  std::string bytes(std::min<size_t>(count, stream.remaining().value_or(count)), '\0');
+  size_t filled = 0;
+  while (filled < bytes.size()) {
+    const size_t read = stream.Read(std::span(bytes).subspan(filled));
+    if (read == 0) break;
+    filled += read;
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
+}  // namespace calve
