@@ -2,8 +2,8 @@
 
 #include <ankerl/unordered_dense.h>
 
-#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +13,16 @@ namespace calve {
 // Numbers distinct byte strings from 0 as they come.
 class Dictionary {
  public:
-  uint32_t Intern(std::string_view bytes) {
-    const auto hash = static_cast<uint32_t>(ankerl::unordered_dense::hash<std::string_view>{}(bytes));
+  [[gnu::always_inline]] uint32_t Intern(std::string_view bytes) {
+    const Slot wanted{.key = KeyOf(bytes), .size = static_cast<uint32_t>(bytes.size())};
     const size_t mask = slots_.size() - 1;
-    size_t at = hash & mask;
+    size_t at = Spread(wanted.key) & mask;
     for (; slots_[at].number != kFree; at = (at + 1) & mask) {
-      if (slots_[at].hash == hash && (*this)[slots_[at].number] == bytes) return slots_[at].number;
+      const Slot& slot = slots_[at];
+      if (slot.key != wanted.key || slot.size != wanted.size) continue;
+      if (bytes.size() <= sizeof slot.key || (*this)[slot.number] == bytes) return slot.number;
     }
-    return Add(bytes, hash, at);
+    return Add(bytes, wanted, at);
   }
 
   std::string_view operator[](uint32_t number) const {
@@ -37,24 +39,42 @@ class Dictionary {
   static constexpr uint32_t kFree = UINT32_MAX;
 
   struct Slot {
-    uint32_t hash = 0;
+    uint64_t key = 0;
+    uint32_t size = 0;
     uint32_t number = kFree;
   };
 
-  [[gnu::noinline]] uint32_t Add(std::string_view bytes, uint32_t hash, size_t at) {
-    const uint32_t number = size();
-    slots_[at] = {.hash = hash, .number = number};
+  // Up to eight bytes are told apart by their key and size alone. Longer values have a hash for a key.
+  [[gnu::always_inline]] static uint64_t KeyOf(std::string_view bytes) {
+    const size_t size = bytes.size();
+    if (size > sizeof(uint64_t)) return ankerl::unordered_dense::hash<std::string_view>{}(bytes);
+    if (size >= sizeof(uint32_t)) {
+      uint32_t head = 0;
+      uint32_t tail = 0;
+      std::memcpy(&head, bytes.data(), sizeof head);
+      std::memcpy(&tail, &bytes[size - sizeof tail], sizeof tail);
+      return (uint64_t{tail} << 32) | head;
+    }
+    const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(bytes[at])}; };
+    return size == 0 ? 0 : byte(0) | (byte(size / 2) << 8) | (byte(size - 1) << 16);
+  }
+
+  static size_t Spread(uint64_t key) { return ankerl::unordered_dense::hash<uint64_t>{}(key); }
+
+  [[gnu::noinline]] uint32_t Add(std::string_view bytes, Slot slot, size_t at) {
+    slot.number = size();
+    slots_[at] = slot;
     bytes_ += bytes;
     starts_.push_back(bytes_.size());
     if (starts_.size() * 4 > slots_.size()) Grow();  // A sparse table keeps the search loop predictable.
-    return number;
+    return slot.number;
   }
 
   void Grow() {
     std::vector<Slot> larger(slots_.size() * 2);
     for (const Slot& slot : slots_) {
       if (slot.number == kFree) continue;
-      size_t at = slot.hash & (larger.size() - 1);
+      size_t at = Spread(slot.key) & (larger.size() - 1);
       while (larger[at].number != kFree) at = (at + 1) & (larger.size() - 1);
       larger[at] = slot;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -27,6 +28,8 @@ struct NumberPhysical {
       return number;
     };
   }
+
+  static bool Less(Native a, Native b) { return a < b; }
 
   std::string_view Bytes(Native number) {
     spelled = std::bit_cast<decltype(spelled)>(number);
@@ -59,6 +62,20 @@ struct FixedBytesPhysical {
 
   static auto Reader(const arrow::ArrayData& column) {
     return [cells = CellBytes(column)](int32_t cell) { return cells[cell]; };
+  }
+
+  // Eight bytes at a time, which for short values is well ahead of a call to memcmp.
+  [[gnu::always_inline]] static bool Less(std::string_view a, std::string_view b) {
+    const size_t common = std::min(a.size(), b.size());
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= common; at += sizeof(uint64_t)) {
+      uint64_t left = 0;
+      uint64_t right = 0;
+      std::memcpy(&left, &a[at], sizeof left);
+      std::memcpy(&right, &b[at], sizeof right);
+      if (left != right) return std::byteswap(left) < std::byteswap(right);
+    }
+    return a.substr(at) < b.substr(at);
   }
 
   static std::string_view Bytes(std::string_view bytes) { return bytes; }

@@ -90,7 +90,7 @@ class TypedEncoder final : public ValueEncoder {
   static constexpr int64_t kPrefixBytes = std::is_same_v<Physical, ByteArrayPhysical> ? sizeof(uint32_t) : 0;
 
   struct Extremes {
-    void Include(Native value) {
+    [[gnu::always_inline]] void Include(Native value) {
       if constexpr (std::is_floating_point_v<Native>) {
         if (std::isnan(value)) {
           has_nan = true;
@@ -101,8 +101,8 @@ class TypedEncoder final : public ValueEncoder {
         least = greatest = value;
         any = true;
       }
-      least = std::min(least, value);
-      greatest = std::max(greatest, value);
+      least = Physical::Less(value, least) ? value : least;
+      greatest = Physical::Less(greatest, value) ? value : greatest;
     }
 
     ValueRange Range() const {
