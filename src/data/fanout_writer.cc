@@ -49,7 +49,7 @@ class FanoutWriter::State {
   State(WriteTarget target, std::string name_prefix, int64_t memory_bytes)
       : target_(std::move(target)),
         target_file_bytes_(GetPositive(target_.properties, "write.target-file-size-bytes", int64_t{512} << 20)),
-        budget_(memory_bytes - (memory_bytes / 8)),  // The rest is for copies and encoders that come and go.
+        budget_(memory_bytes - (memory_bytes / 4)),  // The rest is for draining the pool.
         most_streaming_(memory_bytes / (CountPrimitives(target_.schema) * kStreamingBytesPerColumn)),
         factory_(MakeFileWriterFactory(target_.schema, target_.properties)),
         metrics_(target_.schema, target_.properties),
@@ -122,9 +122,11 @@ class FanoutWriter::State {
   }
 
   void Drain(const std::vector<PartitionNumber>& partitions) {
+    // The pool's memory comes back only at the end, while the files grow from the start.
+    const int64_t for_files = std::max(budget_ - pool_.memory(), int64_t{0}) + (budget_ / 4);
     pool_.Drain(partitions, [&](PartitionNumber partition, const auto& rows, int64_t bytes) {
       WriteRows(partition, rows, bytes, ClaimStreaming(partition, bytes));
-      while (FileMemory() > budget_ / 2 && partitions.size() > 1) ShrinkLargestFile();
+      while (FileMemory() > for_files) ShrinkLargestFile();
     });
   }
 

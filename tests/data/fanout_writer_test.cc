@@ -86,6 +86,15 @@ TEST_F(FanoutTest, RollsNearTheTargetSizeWhetherStreamingOrNot) {
   }
 }
 
+TEST_F(FanoutTest, ARowGroupEndsAtAMillionRows) {
+  const Schema schema{.fields = {Optional(1, "n", kInt)}};
+  const auto column = ConstantColumn(Primitive(kInt), int64_t{7}, 1'100'000);
+  const Batch rows = arrow::RecordBatch::Make(ToArrowSchema(schema), column->length(), {column});
+  const auto files = Write(schema, rows);
+  EXPECT_EQ(files.at(0).split_offsets.size(), 2);
+  ExpectSameRows(Read(files, {schema}), rows);
+}
+
 TEST_F(FanoutTest, OrderedDaysGetAFileEach) {
   PartitionBy(4, "day");
   const auto files = Write(schema_, Events(120'000, [](int64_t row) { return (row - 40'000) * 2'160'000; }));

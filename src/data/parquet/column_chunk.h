@@ -62,6 +62,7 @@ class ColumnChunk {
 
   // The pages before it.
   std::vector<parquet::DataPageV1> pages_;
+  CompressionHistory compression_;
   int64_t compressed_bytes_ = 0;
   int64_t uncompressed_bytes_ = 0;
   int64_t value_bytes_ = 0;

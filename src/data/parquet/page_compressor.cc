@@ -14,13 +14,17 @@ PageCompressor::PageCompressor(arrow::Compression::type codec, int level)
   }
 }
 
-std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page) {
+std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page, CompressionHistory& history) {
   const auto* input = reinterpret_cast<const uint8_t*>(page.data());
   if (zstd_) {
-    scratch_.resize(std::max(scratch_.size(), ZSTD_compressBound(page.size())));
-    const size_t size = ZSTD_compressCCtx(zstd_.get(), scratch_.data(), scratch_.size(), input, page.size(), level_);
-    if (ZSTD_isError(size) != 0) Fail(ErrorKind::kIo, "zstd failed: {}", ZSTD_getErrorName(size));
-    page = {scratch_.data(), size};
+    constexpr int64_t kPagesBetweenTrials = 32;
+    if (level_ == 1 && history.pages++ % kPagesBetweenTrials == 1) {
+      const size_t nearby = Zstd(page, true).size();
+      page = Zstd(page, false);
+      history.search_nearby = nearby <= page.size() + (page.size() / 64);
+    } else {
+      page = Zstd(page, history.search_nearby);
+    }
   } else if (other_) {
     scratch_.resize(std::max<size_t>(scratch_.size(), other_->MaxCompressedLen(std::ssize(page), input)));
     auto* output = reinterpret_cast<uint8_t*>(scratch_.data());
@@ -28,6 +32,19 @@ std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page) {
     page = {scratch_.data(), static_cast<size_t>(size)};
   }
   return arrow::Buffer::FromString(std::string(page));
+}
+
+std::string_view PageCompressor::Zstd(std::string_view page, bool search_nearby) {
+  constexpr int kNearbyHashBits = 7;
+  const auto checked = [](size_t result) {
+    if (ZSTD_isError(result) != 0) Fail(ErrorKind::kIo, "zstd failed: {}", ZSTD_getErrorName(result));
+    return result;
+  };
+  checked(ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, level_));
+  checked(ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_hashLog, search_nearby ? kNearbyHashBits : 0));
+  scratch_.resize(std::max(scratch_.size(), ZSTD_compressBound(page.size())));
+  return {scratch_.data(),
+          checked(ZSTD_compress2(zstd_.get(), scratch_.data(), scratch_.size(), page.data(), page.size()))};
 }
 
 }  // namespace calve

@@ -16,7 +16,8 @@ namespace calve {
 namespace {
 
 constexpr int64_t kMostBatchRows = 32'768;
-constexpr double kBatchBytes = 8 << 20;
+constexpr size_t kBatchBytes = 8 << 20;
+constexpr size_t kBatchBytesPerColumn = 16 << 10;  // Keeps the fixed cost of a column small in very wide tables.
 
 std::unique_ptr<parquet::ParquetFileReader> OpenFooter(const std::shared_ptr<ArrowInput>& input) {
   parquet::ReaderProperties properties;
@@ -67,7 +68,8 @@ int64_t BatchRowsFor(const parquet::RowGroupMetaData& group, const std::vector<i
     bytes += std::max({static_cast<double>(chunk->total_uncompressed_size()), static_cast<double>(spelled_out),
                        static_cast<double>(chunk->num_values()) * sizeof(int64_t), 0.0});
   }
-  const double rows = kBatchBytes * static_cast<double>(group.num_rows()) / bytes;
+  const auto batch_bytes = static_cast<double>(std::max(kBatchBytes, leaves.size() * kBatchBytesPerColumn));
+  const double rows = batch_bytes * static_cast<double>(group.num_rows()) / bytes;
   return static_cast<int64_t>(std::clamp<double>(rows, 1, kMostBatchRows));
 }
 
