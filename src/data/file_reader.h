@@ -1,15 +1,26 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "data/arrow_schema.h"
 #include "spec/data_file.h"
+#include "spec/expression.h"
 #include "spec/name_mapping.h"
 #include "storage/storage.h"
 
 namespace calve {
+
+// How many parts of files were read and skipped. Readers on any thread add to it.
+struct ReadCounts {
+  std::atomic<int64_t> groups = 0;  // Row groups and stripes.
+  std::atomic<int64_t> groups_skipped_by_statistics = 0;
+  std::atomic<int64_t> groups_skipped_by_bloom_filter = 0;
+  std::atomic<int64_t> rows_skipped_by_page_index = 0;
+  std::atomic<int64_t> rows_read = 0;
+};
 
 struct ReadRequest {
   // Columns are found by field id and widened to these types. One that the file lacks comes from `constants`, then from
@@ -19,6 +30,17 @@ struct ReadRequest {
 
   // Gives ids to the columns of a file that has none.
   std::shared_ptr<const NameMapping> name_mapping;
+
+  // Finds columns through `name_mapping` even if the file has ids, which then belong to another table.
+  bool ignore_file_ids = false;
+
+  // Parts of the file in which no row can match may be left out. Rows that do not match may still come.
+  Expression filter;
+  ReadCounts* counts = nullptr;
+
+  // Only the row groups or stripes that start in this range of bytes. A file with no such parts starts at byte 0.
+  int64_t split_begin = 0;
+  int64_t split_end = INT64_MAX;
 };
 
 struct FileBatch {

@@ -19,6 +19,9 @@ class SnapshotBuilder {
   // Lists the files in new manifests.
   void Add(std::span<const DataFile> files);
 
+  // Takes live data or delete files out of the table. One that is not live is a kConflict error.
+  void Remove(std::span<const DataFile> files);
+
   // Writes the manifest list and moves the branch. Streams' progress is carried over unless `summary` sets it.
   void Stage(Operation operation, Properties summary = {});
 
