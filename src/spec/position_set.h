@@ -9,7 +9,8 @@
 
 namespace calve {
 
-// Positions of rows in one data file, as a Roaring bitmap. Any number of threads may read one.
+// Positions of rows in one data file, as a Roaring bitmap. Any number of threads may read one. One that
+// has been moved from may only be assigned to.
 class PositionSet {
  public:
   PositionSet();
@@ -21,9 +22,11 @@ class PositionSet {
   void Add(int64_t position);
   void Add(std::span<const int64_t> positions);
   void Add(const PositionSet& other);
+  void Remove(const PositionSet& other);
 
   bool Contains(int64_t position) const;
   int64_t size() const;
+  bool empty() const;
 
   // Those from `begin` up to `end`, ascending.
   std::vector<int64_t> Between(int64_t begin, int64_t end) const;
