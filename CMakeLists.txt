@@ -28,3 +28,7 @@ set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSI
 
 add_executable(calve src/cli/main.cc)
 target_link_libraries(calve PRIVATE calve_cli)
+
+# Lets the Python tests call the library.
+file(GLOB driver_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/driver/*.cc)
+calve_test_program(calve_driver calve_table ${driver_sources})

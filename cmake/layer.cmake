@@ -9,6 +9,14 @@ function(calve_unity_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+function(calve_test_program name library)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${name} PRIVATE tests)
+  target_link_libraries(${name} PRIVATE ${library})
+  target_compile_options(${name} PRIVATE -O0)  # Tests cost more to optimise than to run.
+  calve_unity_by_folder(${name})
+endfunction()
+
 add_custom_target(unit_tests)
 
 # Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc.
@@ -26,11 +34,8 @@ function(calve_layer name)
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/${name}/*_test.cc)
   if(tests)
-    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
-    target_include_directories(${name}_test PRIVATE tests)
-    target_link_libraries(${name}_test PRIVATE calve_${name} GTest::gtest_main GTest::gmock)
-    target_compile_options(${name}_test PRIVATE -O0)  # Tests cost more to optimise than to run.
-    calve_unity_by_folder(${name}_test)
+    calve_test_program(${name}_test calve_${name} ${tests})
+    target_link_libraries(${name}_test PRIVATE GTest::gtest_main GTest::gmock)
     add_dependencies(unit_tests ${name}_test)
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()

@@ -14,6 +14,7 @@ for name in [name for name in os.environ if name.startswith(("PYICEBERG_", "AWS_
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from support.calve import ROOT, Calve  # noqa: E402
+from support.driver import Driver  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
 
 
@@ -22,6 +23,13 @@ def calve(tmp_path: Path) -> Iterator[Calve]:
     machine = Calve(tmp_path)
     yield machine
     machine.close()
+
+
+@pytest.fixture
+def driver(calve: Calve) -> Iterator[Driver]:
+    library = Driver(calve)
+    yield library
+    library.close()
 
 
 @pytest.fixture
