@@ -26,7 +26,7 @@ constexpr size_t kSnappyChecksumBytes = 4;
 template <auto kMake, auto kFree, auto... kArguments>
 auto* ThreadContext() {
   using Context = std::remove_pointer_t<decltype(kMake(kArguments...))>;
-  thread_local const std::unique_ptr<Context, decltype(kFree)> context(kMake(kArguments...), kFree);
+  thread_local std::unique_ptr<Context, decltype(kFree)> context(kMake(kArguments...), kFree);
   if (context == nullptr) throw std::bad_alloc();
   return context.get();
 }

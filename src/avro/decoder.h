@@ -16,7 +16,7 @@ class Decoder {
 
   size_t remaining() const { return end_ - at_; }
 
-  int64_t Long() {
+  [[gnu::always_inline]] int64_t Long() {
     uint64_t zigzag = Byte();
     if (zigzag >= 0x80) zigzag = RestOfVarint(zigzag);
     return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -146,7 +147,7 @@ class MetadataBuilder {
 
     // Earlier entries go too: across a gap in the log, time travel would find a snapshot that was not current then.
     auto& log = table_.snapshot_log;
-    log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), names_removed).base());
+    log.erase(log.begin(), std::ranges::find_if(std::views::reverse(log), names_removed).base());
   }
 
   void operator()(const update::RemoveSnapshotRef& change) { table_.refs.erase(change.name); }

@@ -7,8 +7,8 @@ namespace calve {
 namespace {
 
 std::strong_ordering CompareDoubles(double a, double b) {
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) <=> std::isnan(b);
-  return std::strong_order(a, b);
+  if (std::isnan(a)) return std::isnan(b) ? std::strong_ordering::equal : std::strong_ordering::greater;
+  return std::isnan(b) ? std::strong_ordering::less : std::strong_order(a, b);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ uint32_t MetricsReader::FindOrAddRare(FieldId id) {
   return wants_all_ ? Add(id) : 0;
 }
 
-inline MetricsReader::Column* MetricsReader::Find(FieldId id) {
+[[gnu::always_inline]] inline MetricsReader::Column* MetricsReader::Find(FieldId id) {
   uint32_t slot = static_cast<size_t>(id) < slot_by_id_.size() ? slot_by_id_[id] : 0;
   if (slot == 0 && (wants_all_ || !IsSmallFieldId(id))) slot = FindOrAddRare(id);
   if (slot == 0) return nullptr;
