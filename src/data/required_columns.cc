@@ -16,15 +16,15 @@ const std::vector<Field>& FieldsWithin(const Field& field) {
 }
 
 // The array whose children are the field's own: for a map, its entries.
-const arrow::ArrayData& HolderOf(const Field& field, const arrow::ArrayData& column) {
-  return field.type.id == TypeId::kMap ? *column.child_data[0] : column;
+const arrow::ArrayData* HolderOf(const Field& field, const arrow::ArrayData& column) {
+  return field.type.id == TypeId::kMap ? column.child_data[0].get() : &column;
 }
 
 bool MarksRequiredNulls(const Field& field, const arrow::ArrayData& column) {
   if (field.required && column.GetNullCount() > 0) return true;
   const std::vector<Field>& children = FieldsWithin(field);
   for (size_t at = 0; at < children.size(); ++at) {
-    if (MarksRequiredNulls(children[at], *HolderOf(field, column).child_data[at])) return true;
+    if (MarksRequiredNulls(children[at], *HolderOf(field, column)->child_data[at])) return true;
   }
   return false;
 }
@@ -34,7 +34,7 @@ const Field* FindRequiredNull(const Field& field, const arrow::ArrayData& column
   if (column.IsNull(row)) return field.required ? &field : nullptr;
   int64_t begin = column.offset + row;
   int64_t end = begin + 1;
-  const arrow::ArrayData& holder = HolderOf(field, column);
+  const arrow::ArrayData& holder = *HolderOf(field, column);
   if (field.type.id == TypeId::kList || field.type.id == TypeId::kMap) {
     const int64_t shift = field.type.id == TypeId::kMap ? holder.offset : 0;
     begin = shift + column.GetValues<int32_t>(1)[row];

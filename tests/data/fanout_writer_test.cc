@@ -29,8 +29,8 @@ class FanoutTest : public DataTest {
  protected:
   template <typename Key>
   Batch Events(int count, const Key& key) const {
-    return Rows(schema_, count, [&](int row) {
-      return Format(R"({}, {}, "{:x}")", row, row % 97 == 0 && with_nulls_ ? "null" : Format("[{}]", key(row)),
+    return Rows(events, count, [&](int row) {
+      return Format(R"({}, {}, "{:x}")", row, row % 97 == 0 && with_nulls ? "null" : Format("[{}]", key(row)),
                     row * 0x9E3779B97F4A7C15ULL);
     });
   }
@@ -40,16 +40,16 @@ class FanoutTest : public DataTest {
     std::vector<int> seen(count);
     std::map<std::string, int64_t> last;
     for (const DataFile& file : files) {
-      const Batch rows = Read({file}, {schema_});
+      const Batch rows = Read({file}, {events});
       int64_t& previous = last.try_emplace(PartitionKey(file.partition), -1).first->second;
       for (int64_t row = 0; row < rows->num_rows(); ++row) {
         const int64_t id = std::get<int64_t>(ValueAt(*rows->column(0), row));
         ASSERT_GT(id, std::exchange(previous, id));
         ++seen.at(id);
       }
-      for (size_t at = 0; const PartitionField& field : spec_.fields) {
-        const auto source = ColumnAt(*rows, FindColumnPath(schema_, field.source_id).value_or(ColumnPath()));
-        const Type& type = schema_.FindField(field.source_id)->type;
+      for (size_t at = 0; const PartitionField& field : spec.fields) {
+        const auto source = ColumnAt(*rows, FindColumnPath(events, field.source_id).value_or(ColumnPath()));
+        const Type& type = events.FindField(field.source_id)->type;
         for (int64_t row = 0; row < rows->num_rows(); ++row) {
           ASSERT_TRUE(ApplyTransform(field.transform, type, ValueAt(*source, row)) == file.partition[at]);
         }
@@ -61,23 +61,23 @@ class FanoutTest : public DataTest {
   }
 
   void PartitionBy(FieldId source, std::string_view transform) {
-    const auto id = static_cast<FieldId>(kFirstPartitionFieldId + spec_.fields.size());
-    spec_.fields.push_back({source, id, Format("p{}", id), ParseTransform(transform)});
+    const auto id = static_cast<FieldId>(kFirstPartitionFieldId + spec.fields.size());
+    spec.fields.push_back({source, id, Format("p{}", id), ParseTransform(transform)});
   }
 
-  Schema schema_{.fields = {Optional(1, "id", kLong), Optional(2, "s", StructType({Optional(4, "ts", kTimestamp)})),
-                            Optional(3, "text", kString)}};
-  bool with_nulls_ = false;
+  Schema events{.fields = {Optional(1, "id", kLong), Optional(2, "s", StructType({Optional(4, "ts", kTimestamp)})),
+                           Optional(3, "text", kString)}};
+  bool with_nulls = false;
 };
 
 TEST_F(FanoutTest, RollsNearTheTargetSizeWhetherStreamingOrNot) {
   constexpr int64_t kTarget = 200'000;
-  properties_ = {{"write.target-file-size-bytes", std::to_string(kTarget)},
-                 {"write.parquet.row-group-size-bytes", "80000"}};
+  properties = {{"write.target-file-size-bytes", std::to_string(kTarget)},
+                {"write.parquet.row-group-size-bytes", "80000"}};
   const Batch rows = Events(80'000, std::identity());
   for (const int64_t memory : {1 << 20, 64 << 20}) {
-    const auto files = Write(schema_, rows, memory);
-    ExpectSameRows(Read(files, {schema_}), rows);
+    const auto files = Write(events, rows, memory);
+    ExpectSameRows(Read(files, {events}), rows);
     ASSERT_GT(files.size(), 3);
     for (const DataFile& file : std::span(files).first(files.size() - 1)) {
       EXPECT_NEAR(file.file_size, kTarget, kTarget * 0.5);
@@ -97,7 +97,7 @@ TEST_F(FanoutTest, ARowGroupEndsAtAMillionRows) {
 
 TEST_F(FanoutTest, OrderedDaysGetAFileEach) {
   PartitionBy(4, "day");
-  const auto files = Write(schema_, Events(120'000, [](int64_t row) { return (row - 40'000) * 2'160'000; }));
+  const auto files = Write(events, Events(120'000, [](int64_t row) { return (row - 40'000) * 2'160'000; }));
   ExpectPartitioned(files, 120'000);
   ASSERT_EQ(files.size(), 3);
   EXPECT_THAT(files, Contains(testing::Field(&DataFile::location, testing::HasSubstr("/data/p1000=1969-12-31/"))));
@@ -107,10 +107,10 @@ TEST_F(FanoutTest, ManyPartitionsShareLittleMemoryAndFewDescriptors) {
   PartitionBy(4, "identity");
   PartitionBy(3, "bucket[2]");
   PartitionBy(1, "void");
-  with_nulls_ = true;
+  with_nulls = true;
   const Batch rows = Events(60'000, [](int row) { return row % 3 == 0 ? 0 : row % 100; });
   const LoweredLimit descriptors(RLIMIT_NOFILE, 100);
-  FanoutWriter writer = Writer(schema_, 2 << 20);
+  FanoutWriter writer = Writer(events, 2 << 20);
   const int64_t before = arrow::default_memory_pool()->bytes_allocated();
   for (int64_t row = 0; row < rows->num_rows(); row += 500) {
     writer.Write(Unwrap(arrow::ConcatenateRecordBatches({rows->Slice(row, 250), rows->Slice(row + 250, 250)})));
@@ -123,16 +123,16 @@ TEST_F(FanoutTest, ManyPartitionsShareLittleMemoryAndFewDescriptors) {
 
 TEST_F(FanoutTest, FollowsThePathProperties) {
   PartitionBy(3, "truncate[1]");
-  properties_ = {{"write.data.path", folder_ + "/elsewhere"}, {"write.object-storage.enabled", "true"}};
-  const auto files = Write(schema_, Events(50, std::identity()));
+  properties = {{"write.data.path", folder + "/elsewhere"}, {"write.object-storage.enabled", "true"}};
+  const auto files = Write(events, Events(50, std::identity()));
   ExpectPartitioned(files, 50);
   EXPECT_THAT(files.at(0).location, testing::ContainsRegex("/elsewhere/([01]{4}/){3}[01]{8}/p1000=./w0-00000.parquet"));
 }
 
 TEST_F(FanoutTest, LeavesNothingWithoutClose) {
-  properties_ = {{"write.target-file-size-bytes", "100000"}};
+  properties = {{"write.target-file-size-bytes", "100000"}};
   {
-    FanoutWriter writer = Writer(schema_);
+    FanoutWriter writer = Writer(events);
     writer.Write(Events(40'000, std::identity()));
     EXPECT_GT(FilesOnDisk(), 1);
   }
@@ -143,25 +143,25 @@ TEST_F(FanoutTest, StoragesErrorComesOutAsItIsAndEndsTheWriter) {
   const Batch rows = Events(40'000, std::identity());
   {
     const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-    FanoutWriter writer = Writer(schema_);
+    FanoutWriter writer = Writer(events);
     writer.Write(rows);
     {
       const LoweredLimit size(RLIMIT_FSIZE, 100'000);
       EXPECT_THAT([&] { writer.Close(); }, FailsWith(ErrorKind::kIo, "too large"));
     }
     std::ignore = std::signal(SIGXFSZ, handler);
-    EXPECT_THAT([&] { writer.Close(); }, FailsWith(ErrorKind::kIo, folder_));
+    EXPECT_THAT([&] { writer.Close(); }, FailsWith(ErrorKind::kIo, folder));
   }
   EXPECT_EQ(FilesOnDisk(), 0);
 }
 
 TEST_F(FanoutTest, RefusesANullInARequiredFieldOnlyWhereItsParentIsPresent) {
-  schema_.fields[1].type.fields[0].required = true;
-  FanoutWriter writer = Writer(schema_);
-  const Batch fine = Rows(schema_, R"([[1, null, "a"], [2, [5], "b"]])");
+  events.fields[1].type.fields[0].required = true;
+  FanoutWriter writer = Writer(events);
+  const Batch fine = Rows(events, R"([[1, null, "a"], [2, [5], "b"]])");
   writer.Write(fine);
-  EXPECT_THAT([&] { writer.Write(Rows(schema_, R"([[3, [null], "c"]])")); }, FailsWith(ErrorKind::kInvalid, "s.ts"));
-  ExpectSameRows(Read(writer.Close(), {schema_}), fine);
+  EXPECT_THAT([&] { writer.Write(Rows(events, R"([[3, [null], "c"]])")); }, FailsWith(ErrorKind::kInvalid, "s.ts"));
+  ExpectSameRows(Read(writer.Close(), {events}), fine);
 }
 
 TEST(WriteProperties, AValueThatCannotBeUsedIsNamed) {
@@ -172,6 +172,7 @@ TEST(WriteProperties, AValueThatCannotBeUsedIsNamed) {
                                              {"write.parquet.page-size-bytes", "big"},
                                              {"write.object-storage.enabled", "maybe"},
                                              {"write.metadata.metrics.column.x", "truncate(0)"}}) {
+    // NOLINTNEXTLINE(modernize-type-traits): there is no trait here.
     EXPECT_THAT([&] { CheckWriteProperties({{key, value}}); }, FailsWith(ErrorKind::kInvalid, key));
   }
 }

@@ -47,11 +47,11 @@ inline auto FailsWith(ErrorKind kind, const std::string& text) {
 
 class DataTest : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
+  void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
+  void TearDown() override { std::filesystem::remove_all(folder); }
 
   FanoutWriter Writer(const Schema& schema, int64_t memory = 64 << 20) {
-    return {{storage_, folder_, properties_, schema, spec_}, Format("w{}", writers_++), memory};
+    return {{storage, folder, properties, schema, spec}, Format("w{}", writers++), memory};
   }
 
   std::vector<DataFile> Write(const Schema& schema, const Batch& rows, int64_t memory = 64 << 20) {
@@ -63,7 +63,7 @@ class DataTest : public testing::Test {
   Batch Read(const std::vector<DataFile>& files, const ReadRequest& request) {
     std::vector<Batch> batches;
     for (const DataFile& file : files) {
-      const auto reader = OpenFileReader(*storage_, file, request);
+      const auto reader = OpenFileReader(*storage, file, request);
       for (int64_t position = 0; const auto batch = reader->Next(); position += batches.back()->num_rows()) {
         EXPECT_EQ(batch->first_position, position);
         Check(batch->rows->ValidateFull());
@@ -75,15 +75,15 @@ class DataTest : public testing::Test {
   }
 
   int64_t FilesOnDisk() const {
-    return std::ranges::count_if(std::filesystem::recursive_directory_iterator(folder_),
+    return std::ranges::count_if(std::filesystem::recursive_directory_iterator(folder),
                                  [](const auto& entry) { return entry.is_regular_file(); });
   }
 
-  std::string folder_ = testing::TempDir() + "calve-data-XXXXXX";
-  std::shared_ptr<Storage> storage_ = LocalStorage();
-  Properties properties_;
-  PartitionSpec spec_;
-  int writers_ = 0;
+  std::string folder = testing::TempDir() + "calve-data-XXXXXX";
+  std::shared_ptr<Storage> storage = LocalStorage();
+  Properties properties;
+  PartitionSpec spec;
+  int writers = 0;
 };
 
 }  // namespace calve

@@ -82,6 +82,7 @@ std::string RandomJson(const Field& field, std::mt19937& random, uint32_t variet
   std::vector<std::string> items;
   for (uint32_t count = field.type.id == kStruct ? 1 : random() % 3; count > 0; --count) {
     std::vector<std::string> parts;
+    parts.reserve(field.type.fields.size());
     for (const Field& child : field.type.fields) parts.push_back(RandomJson(child, random, variety));
     items.push_back(field.type.id == kMap ? "[" + Join(parts, ",") + "]" : Join(parts, ","));
   }
@@ -101,11 +102,13 @@ TEST_F(ParquetTest, NestedColumnsRoundTripUnderEveryEncodingAndCodec) {
   for (const auto& [variety, codec] : std::map<uint32_t, std::string>{
            {1, "zstd"}, {7, "snappy"}, {300, "gzip"}, {3000, "lz4"}, {4000, "brotli"}, {1'000'000, "uncompressed"}}) {
     SCOPED_TRACE(codec);
-    properties_ = {{"write.parquet.compression-codec", codec},
-                   {"write.parquet.page-row-limit", "1500"},
-                   {"write.parquet.dict-size-bytes", "12000"}};
+    properties = {{"write.parquet.compression-codec", codec},
+                  {"write.parquet.page-row-limit", "1500"},
+                  {"write.parquet.dict-size-bytes", "12000"}};
     const Batch rows = Rows(schema, 7000, [&](int /*row*/) {
       std::vector<std::string> cells;
+      cells.reserve(schema.fields.size());
+      // NOLINTNEXTLINE(modernize-type-traits): there is no trait here.
       for (const Field& field : schema.fields) cells.push_back(RandomJson(field, random, variety));
       return Join(cells, ",");
     });
@@ -140,10 +143,10 @@ TEST_F(ParquetTest, MetricsCountNansAndTruncateBounds) {
   const Schema schema{.fields = {Optional(1, "real", kDouble), Optional(2, "nans", kFloat),
                                  Optional(3, "text", kString), Optional(4, "gap", kString), Optional(5, "top", kString),
                                  Optional(6, "full", kString), Optional(7, "counts", kInt), Optional(8, "none", kInt)}};
-  properties_ = {{"write.metadata.metrics.default", "truncate(2)"},
-                 {"write.metadata.metrics.column.full", "full"},
-                 {"write.metadata.metrics.column.counts", "counts"},
-                 {"write.metadata.metrics.column.none", "none"}};
+  properties = {{"write.metadata.metrics.default", "truncate(2)"},
+                {"write.metadata.metrics.column.full", "full"},
+                {"write.metadata.metrics.column.counts", "counts"},
+                {"write.metadata.metrics.column.none", "none"}};
   const auto metrics = Write(schema, Rows(schema, R"([
       [NaN, NaN, "ééé", "a\ud7ffz", "\udbff\udfff\udbff\udfffz", "abcdef", 1, 1],
       [2, null, "ü\udbff\udfffz", null, null, null, 2, 2]])"))[0]
@@ -165,7 +168,7 @@ TEST_F(ParquetTest, OnlyTheFirstHundredColumnsGetMetricsUnlessADefaultIsSet) {
   for (FieldId id = 1; id <= 120; ++id) schema.fields.push_back(Optional(id, Format("c{}", id), kInt));
   const Batch rows = Rows(schema, "[[" + Join(std::vector<std::string>(120, "1"), ",") + "]]");
   EXPECT_EQ(Write(schema, rows)[0].metrics.size(), 100);
-  properties_["write.metadata.metrics.default"] = "counts";
+  properties["write.metadata.metrics.default"] = "counts";
   EXPECT_EQ(Write(schema, rows)[0].metrics.size(), 120);
 }
 
@@ -178,15 +181,15 @@ TEST_F(ParquetTest, ADamagedFileIsAnErrorThatNamesIt) {
   EXPECT_THAT([&] { Read({file}, {schema}); }, FailsWith(ErrorKind::kInvalid, "500 rows, but the table records 501"));
 
   file = good;
-  const std::string bytes = storage_->ReadFile({good.location});
+  const std::string bytes = storage->ReadFile({good.location});
   for (size_t at = 100; at < 600; at += 50) {
     std::string damaged = bytes;
     damaged[at] = static_cast<char>(~damaged[at]);
-    storage_->Replace(file.location, damaged);
+    storage->Replace(file.location, damaged);
     EXPECT_THAT([&] { Read({file}, {schema}); }, FailsWith(ErrorKind::kInvalid, file.location));
   }
   for (const size_t size : {size_t{0}, size_t{5}, bytes.size() - 1}) {
-    storage_->Replace(file.location, bytes.substr(0, size));
+    storage->Replace(file.location, bytes.substr(0, size));
     file.file_size = static_cast<int64_t>(size);
     EXPECT_THAT([&] { Read({file}, {schema}); }, FailsWith(ErrorKind::kInvalid, file.location));
   }

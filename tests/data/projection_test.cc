@@ -13,7 +13,7 @@ using enum TypeId;
 class ProjectionTest : public DataTest {
  protected:
   DataFile Foreign(int64_t rows) const {
-    return {.location = path(), .record_count = rows, .file_size = storage_->Stat(path()).value_or(FileInfo()).size};
+    return {.location = path(), .record_count = rows, .file_size = storage->Stat(path()).value_or(FileInfo()).size};
   }
 
   // As Arrow writes it: with no field ids, and with its own schema embedded.
@@ -26,7 +26,7 @@ class ProjectionTest : public DataTest {
     return Foreign(rows->num_rows());
   }
 
-  std::string path() const { return folder_ + "/foreign.parquet"; }
+  std::string path() const { return folder + "/foreign.parquet"; }
 };
 
 TEST_F(ProjectionTest, FindsColumnsByIdWidensThemAndFillsInTheRest) {

@@ -57,15 +57,7 @@ void LeafCells::Load(const arrow::RecordBatch& batch, const LeafPath& path, int3
       }
       column_ = column_->child_data[hop.child].get();
     }
-    if (!hop.optional) continue;
-    const auto* validity = column_->GetValues<uint8_t>(0, 0);
-    const bool without_bitmap = column_->type->id() != arrow::Type::NA;
-    for (Slot& slot : slots_) {
-      if (slot.cell < 0) continue;
-      const bool valid = validity ? arrow::bit_util::GetBit(validity, column_->offset + slot.cell) : without_bitmap;
-      slot.definition += valid ? 1 : 0;
-      slot.cell = valid ? slot.cell : -1;
-    }
+    if (hop.optional) StopAtNulls();
   }
   present_.resize(slots_.size());
   size_t count = 0;
@@ -74,6 +66,17 @@ void LeafCells::Load(const arrow::RecordBatch& batch, const LeafPath& path, int3
     count += slot.cell >= 0 ? 1 : 0;
   }
   present_.resize(count);
+}
+
+void LeafCells::StopAtNulls() {
+  const auto* validity = column_->GetValues<uint8_t>(0, 0);
+  const bool without_bitmap = column_->type->id() != arrow::Type::NA;
+  for (Slot& slot : slots_) {
+    if (slot.cell < 0) continue;
+    const bool valid = validity ? arrow::bit_util::GetBit(validity, column_->offset + slot.cell) : without_bitmap;
+    slot.definition += valid ? 1 : 0;
+    slot.cell = valid ? slot.cell : -1;
+  }
 }
 
 void LeafCells::EnterList(uint16_t repetition) {

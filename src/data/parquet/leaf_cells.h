@@ -41,6 +41,7 @@ class LeafCells {
   std::span<const Slot> slots() const { return slots_; }
 
  private:
+  void StopAtNulls();
   void EnterList(uint16_t repetition);
 
   const arrow::ArrayData* column_ = nullptr;

@@ -49,6 +49,7 @@ struct BooleanPhysical : NumberPhysical<bool, bool> {
 };
 
 struct WideDecimalPhysical : NumberPhysical<Int128, Int128> {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): these types are only template arguments.
   std::string_view Bytes(Int128 unscaled) {
     return NumberPhysical::Bytes(std::byteswap(unscaled)).substr(sizeof(Int128) - length);
   }
