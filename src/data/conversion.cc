@@ -57,6 +57,7 @@ bool CanConvert(const arrow::DataType& from, const arrow::DataType& to) {
     case arrow::Type::DOUBLE:
       return arrow::is_floating(id) && from.byte_width() <= to.byte_width();
     case arrow::Type::DECIMAL128:
+      if (id == arrow::Type::UINT64) return static_cast<const arrow::DecimalType&>(to).scale() == 0;
       return arrow::is_decimal(id) &&
              static_cast<const arrow::DecimalType&>(from).scale() == static_cast<const arrow::DecimalType&>(to).scale();
     case arrow::Type::TIME64:

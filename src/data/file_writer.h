@@ -16,7 +16,7 @@ namespace calve {
 // NaN.
 struct ColumnFacts {
   FieldId field_id = 0;
-  int64_t size = 0;
+  std::optional<int64_t> size;
   int64_t values = 0;
   std::optional<int64_t> nulls;
   Value lower;

@@ -32,22 +32,23 @@ struct StoredColumn {
   std::optional<FieldId> id;
   std::vector<StoredColumn> children;
   bool wanted = false;
+  std::optional<FieldId> read_as;  // The requested field that it fills.
 
   arrow::Type::type kind() const { return field->type()->id(); }
 };
 
-std::vector<StoredColumn> DescribeStored(const arrow::FieldVector& fields, int depth) {
+std::vector<StoredColumn> DescribeStored(const arrow::FieldVector& fields, bool with_ids, int depth) {
   if (!fields.empty() && depth > ProcessLimits().nesting + 1) {
     Fail(ErrorKind::kInvalid, "its columns nest more than {} deep; raise --max-nesting", ProcessLimits().nesting);
   }
   std::vector<StoredColumn> columns;
   for (const auto& field : fields) {
     StoredColumn column{.field = field};
-    if (const int at = field->metadata() ? field->metadata()->FindKey(kFieldIdKey) : -1; at >= 0) {
+    if (const int at = with_ids && field->metadata() ? field->metadata()->FindKey(kFieldIdKey) : -1; at >= 0) {
       if (const auto id = ParseInteger(field->metadata()->value(at))) column.id = static_cast<FieldId>(*id);
     }
     const auto& holder = column.kind() == arrow::Type::MAP ? field->type()->field(0) : field;
-    column.children = DescribeStored(holder->type()->fields(), depth + 1);
+    column.children = DescribeStored(holder->type()->fields(), with_ids, depth + 1);
     columns.push_back(std::move(column));
   }
   return columns;
@@ -79,11 +80,13 @@ void WantShape(StoredColumn& column) {
   }
 }
 
-void CollectLeaves(const std::vector<StoredColumn>& columns, int& next, std::vector<int>& leaves) {
+void CollectLeaves(const std::vector<StoredColumn>& columns, int& next, std::vector<int>& leaves,
+                   std::map<FieldId, int>& by_id) {
   for (const StoredColumn& column : columns) {
-    CollectLeaves(column.children, next, leaves);
+    CollectLeaves(column.children, next, leaves, by_id);
     if (arrow::is_nested(column.kind())) continue;
     if (column.wanted) leaves.push_back(next);
+    if (column.read_as) by_id[*column.read_as] = next;
     ++next;
   }
 }
@@ -131,6 +134,7 @@ class StepPlanner {
            Quote(column.field->type()->ToString()), ToString(field.type));
     }
     step.source = at;
+    column.read_as = field.id;
     if (field.type.id == TypeId::kStruct) {
       step.children = PlanStruct(field.type.fields, column.children, nested_by_name_);
     } else if (field.type.id == TypeId::kVariant) {
@@ -226,7 +230,7 @@ std::vector<ColumnData> RunSteps(const std::vector<Step>& steps, const std::vect
 
 Projection::Projection(const arrow::FieldVector& file_fields, const ReadRequest& request)
     : schema_(ToArrowSchema(request.projection)) {
-  std::vector<StoredColumn> columns = DescribeStored(file_fields, 1);
+  std::vector<StoredColumn> columns = DescribeStored(file_fields, !request.ignore_file_ids, 1);
   StepPlanner planner(request);
   if (!HasIds(columns)) {
     if (request.name_mapping) {
@@ -238,10 +242,15 @@ Projection::Projection(const arrow::FieldVector& file_fields, const ReadRequest&
   }
   steps_ = planner.PlanStruct(request.projection.fields, columns, false);
   int next = 0;
-  CollectLeaves(columns, next, leaves_);
+  CollectLeaves(columns, next, leaves_, leaf_by_id_);
 }
 
 Projection::~Projection() = default;
+
+std::optional<int> Projection::LeafOf(FieldId id) const {
+  const auto found = leaf_by_id_.find(id);
+  return found == leaf_by_id_.end() ? std::nullopt : std::optional(found->second);
+}
 
 Batch Projection::Apply(const std::vector<ColumnData>& columns, int64_t rows) const {
   return arrow::RecordBatch::Make(schema_, rows, RunSteps(steps_, columns, rows));

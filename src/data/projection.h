@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "data/arrow_columns.h"
@@ -18,6 +20,9 @@ class Projection {
   // The primitive columns to read, numbered depth first, in ascending order.
   const std::vector<int>& leaves() const { return leaves_; }
 
+  // The leaf that holds a primitive field of the projection. Nothing if the file lacks it.
+  std::optional<int> LeafOf(FieldId id) const;
+
   // `columns` are the file's, in its order, with everything but leaves() and what leads to them left out.
   Batch Apply(const std::vector<ColumnData>& columns, int64_t rows) const;
 
@@ -27,6 +32,7 @@ class Projection {
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Step> steps_;
   std::vector<int> leaves_;
+  std::map<FieldId, int> leaf_by_id_;
 };
 
 }  // namespace calve
