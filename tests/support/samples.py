@@ -18,6 +18,7 @@ class Column:
     sql: str  # Its type for --schema.
     type: types.IcebergType
     values: list  # Those of a primitive ascend.
+    blank: object = None  # What fills the rows after its last value.
 
 
 _ids = itertools.count(1000)
@@ -65,7 +66,10 @@ PRIMITIVES = [
     Column("long", "BIGINT", LONG, [-(2**63), -1, 0, 2**53 + 1, 2**63 - 1]),
     Column("float", "FLOAT", types.FloatType(), ["-Infinity", -3.4028235e38, 0.1, 1.5, "Infinity", "NaN"]),
     Column(
-        "double", "DOUBLE", types.DoubleType(), ["-Infinity", 5e-324, 0.1, 1.7976931348623157e308, "Infinity", "NaN"]
+        "double",
+        "DOUBLE",
+        types.DoubleType(),
+        ["-Infinity", 5e-324, 0.1, 1.5, 1.7976931348623157e308, "Infinity", "NaN"],
     ),
     decimals(9, 2),
     decimals(18, 6),
@@ -93,7 +97,8 @@ NESTED = [
         "structs",
         "ARRAY<ROW<n BIGINT, raw BINARY>>",
         list_of(struct_of(n=LONG, raw=types.BinaryType())),
-        [[{"n": 1, "raw": "ff"}, {"n": None, "raw": None}], []],
+        [[{"n": 1, "raw": "ff"}, {"n": None, "raw": None}]],
+        blank=[],  # PyIceberg reads a null list of structs as an empty one, whoever wrote it.
     ),
     Column("map", "MAP<STRING, BIGINT>", map_of(STRING, LONG), [{"b": 1, "": None, "数": -1}, {}]),
     Column(
@@ -108,10 +113,10 @@ COLUMNS = {column.name: column for column in PRIMITIVES + NESTED}
 
 
 def sample_rows(columns: Sequence[Column], first_id: int = 0) -> list[Row]:
-    """Each value once, in a row with an `id`. The last row is all nulls."""
-    lines = itertools.zip_longest(*([*column.values, None] for column in columns))
-    names = [column.name for column in columns]
-    return [{"id": first_id + i, **dict(zip(names, line, strict=True))} for i, line in enumerate(lines)]
+    """Each value once, in a row with an `id`. The last row is all blanks."""
+    count = max(len(column.values) for column in columns) + 1
+    padded = {column.name: column.values + [column.blank] * count for column in columns}
+    return [{"id": first_id + i, **{name: values[i] for name, values in padded.items()}} for i in range(count)]
 
 
 def sample_schema(columns: Sequence[Column]) -> Schema:
