@@ -1,7 +1,11 @@
 """Usage, the choice of catalog, and the commands that show or drop a table."""
 
+import re
+
 import pyarrow as pa
 import pytest
+
+from support.calve import ROOT
 
 
 @pytest.fixture
@@ -16,6 +20,17 @@ def events(calve):
     return table
 
 
+@pytest.fixture
+def load(calve):
+    """Loads three rows into a table."""
+    source = calve.write("in.jsonl", [{"id": i, "ts": f"2026-01-0{i + 1}T00:00:00Z"} for i in range(3)])
+    return lambda table, *flags, **options: calve.run("ingest", source, table, *flags, **options)
+
+
+def tables(calve, *flags):
+    return [row["name"] for row in calve.json("list", *flags) if row["type"] == "table"]
+
+
 def config(calve, *names):
     entries = (f"  {name}:\n    type: hadoop\n    warehouse: {calve.folder}/{name}_folder\n" for name in names)
     return "catalog:\n" + "".join(entries)
@@ -25,7 +40,7 @@ def namespaces(calve, *args, env=None):
     return [line.split()[0] for line in calve.run("list", *args, env=env).stdout.splitlines()[2:]]
 
 
-@pytest.mark.parametrize("command", ["scan", "list", "describe", "history", "drop"])
+@pytest.mark.parametrize("command", ["ingest", "scan", "list", "describe", "history", "drop", "stream"])
 def test_help_has_examples(calve, command):
     assert f"Examples:\n  calve {command}" in calve.run(command, "--help").stdout
     assert command in calve.run("--help").stdout
@@ -123,3 +138,80 @@ def test_a_bad_catalog_is_refused_without_its_secrets(calve, entry, message):
     error = calve.run("list", status=2).stderr
     assert message in error
     assert "hush" not in error
+
+
+def test_the_example_loads_and_shows(calve):
+    example = ROOT / "examples/events.jsonl"
+    assert calve.run("ingest", example, "demo.events").stdout == ""
+    assert calve.count("demo.events") == len(example.read_bytes().splitlines())
+    assert "event_id" in calve.run("scan", "demo.events").stdout
+
+
+def test_list_descends_into_namespaces(calve, load):
+    assert calve.json("list") == []
+    for table in ("shop.orders", "shop.eu.orders", "web.clicks"):
+        load(table)
+    assert [(row["name"], row["type"]) for row in calve.json("list", "shop")] == [
+        ("shop.orders", "table"),
+        ("shop.eu", "namespace"),
+        ("shop.eu.orders", "table"),
+    ]
+    assert tables(calve) == ["shop.orders", "shop.eu.orders", "web.clicks"]
+    assert "web.clicks" in calve.run("list").stdout
+    assert "nope" in calve.run("list", "nope", status=1).stderr
+
+
+def test_describe_agrees_with_pyiceberg(calve, load):
+    load("db.t", "--schema", "id INT NOT NULL", "--partition-by", "day(ts)", "--property", "owner=ada")
+    [facts] = calve.json("describe", "db.t")
+    table = calve.pyiceberg("db.t")
+    assert [(column["name"], column["type"], column["required"]) for column in facts["columns"]] == [
+        ("id", "int", True),
+        ("ts", "timestamptz", False),
+    ]
+    expected = {
+        "uuid": str(table.metadata.table_uuid),
+        "location": table.location(),
+        "metadata_location": table.metadata_location,
+        "snapshot_id": table.current_snapshot().snapshot_id,
+        "format_version": 2,
+        "partitioning": "day(ts)",
+        "total_records": 3,
+        "data_files": 3,
+    }
+    assert {name: facts[name] for name in expected} == expected
+    assert facts["properties"]["owner"] == "ada"
+    text = calve.run("describe", "db.t").stdout
+    assert all(word in text for word in ("timestamptz", "day(ts)", "ada", table.location()))
+
+
+def test_history_is_oldest_first(calve, load):
+    load("db.t", "--checkpoint-rows", "2")
+    first, second = (snapshot.snapshot_id for snapshot in calve.pyiceberg("db.t").snapshots())
+    shown = ("snapshot_id", "parent_id", "operation", "added_records", "total_records", "refs")
+    history = calve.json("history", "db.t")
+    assert [[row[name] for name in shown] for row in history] == [
+        [first, None, "append", 2, 2, []],
+        [second, first, "append", 1, 3, ["main"]],
+    ]
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+00:00", history[0]["committed_at"])
+    assert re.search(f"{first}.*\n.*{second}", calve.run("history", "db.t").stdout)
+
+
+def test_drop_keeps_the_data_files(calve, load):
+    load("db.t")
+    files = set(calve.warehouse.rglob("*.parquet"))
+    calve.run("drop", "db.t")
+    assert tables(calve) == []
+    assert set(calve.warehouse.rglob("*.parquet")) == files != set()
+    load("db.t")  # A new table, with no memory of the old one's progress.
+    assert calve.count("db.t") == 3
+
+
+def test_purge_deletes_the_tables_files_and_no_others(calve, load):
+    load("db.t")
+    load("db.t2")
+    calve.run("drop", "db.t", "--purge")
+    assert [path for path in (calve.warehouse / "db/t").rglob("*") if path.is_file()] == []
+    assert tables(calve) == ["db.t2"]
+    assert len(calve.rows("db.t2")) == 3
