@@ -58,7 +58,7 @@ def test_peer_prunes_by_partition(calve, peer, name, transform):
     present = next(row for row in rows if row[name] == 1.5) if name in ("float", "double") else rows[-2]
     lookups = [(rows[-1], ("is_null",)), (present, ("eq", present[name]))]
     if isinstance(peer, PyIceberg) and (name, transform) == ("uuid", "identity"):
-        lookups.pop()  # It finds no partition equal to a UUID, whoever wrote the table.
+        lookups.pop()  # It finds no partition equal to a UUID, in Java's tables too.
     for row, condition in lookups:
         scan = peer.scan("db.t", (name, *condition))
         assert (scan.rows, scan.files) == ([row], 1)

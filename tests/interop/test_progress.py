@@ -63,3 +63,13 @@ def test_a_rollback_to_before_the_stream_starts_it_again(peer, ingest):
     peer.roll_back("db.t", before)
     ingest()
     assert ids(peer) == [1, 2, 100]
+
+
+def test_a_rollback_whose_trace_has_expired_stops_the_stream(calve, java, ingest):
+    first = ingest(1)
+    ingest(2)
+    java.roll_back("db.t", first)
+    java.append("db.t", [{"id": 100}])
+    java.expire_snapshots("db.t")
+    assert "calve stream reset" in calve.run("ingest", "in.jsonl", "db.t", status=1).stderr
+    assert ids(java) == [1, 100]

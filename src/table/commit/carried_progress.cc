@@ -42,6 +42,12 @@ std::optional<Backup> ReadBackup(const TableMetadata& table, std::string_view br
   }
 }
 
+// The very next snapshot after the backup's descends from it only if that is its parent.
+bool Bypasses(const Snapshot& snapshot, const Backup& backup) {
+  return snapshot.sequence_number - 1 == backup.last.first && snapshot.parent_id &&
+         *snapshot.parent_id != backup.snapshot_id;
+}
+
 }  // namespace
 
 CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch) {
@@ -58,7 +64,7 @@ CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch
   // Some engines clear a parent id when they expire the parent, so a root proves a new start only if ours still exists.
   if (oldest == nullptr || (!oldest->parent_id && table.FindSnapshot(backup->snapshot_id) != nullptr)) {
     progress.doubt = "the table's history has been started afresh since its positions were recorded";
-  } else if (AgeOf(*oldest) <= backup->last) {
+  } else if (AgeOf(*oldest) <= backup->last || Bypasses(*oldest, *backup)) {
     progress.doubt = "the table was rolled back, and the snapshots that held its earlier positions have been expired";
   }
   return progress;
