@@ -75,11 +75,4 @@ void DeleteStoredCheckpoint(Storage& storage, const std::string& location) {
   storage.DeleteQuietly(std::array{location, ManifestBeside(location)});
 }
 
-void DeleteDataFiles(Storage& storage, const std::vector<DataFile>& files) {
-  std::vector<std::string> locations;
-  locations.reserve(files.size());
-  for (const DataFile& file : files) locations.push_back(file.location);
-  storage.DeleteQuietly(locations);
-}
-
 }  // namespace calve

@@ -35,6 +35,4 @@ Checkpoint LoadCheckpoint(Storage& storage, const std::string& location);
 // Leaves its data files.
 void DeleteStoredCheckpoint(Storage& storage, const std::string& location);
 
-void DeleteDataFiles(Storage& storage, const std::vector<DataFile>& files);
-
 }  // namespace calve

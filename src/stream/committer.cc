@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "table/commit/commit.h"
 #include "table/locations.h"
+#include "table/write/new_files.h"
 
 namespace calve {
 

@@ -10,7 +10,7 @@
 #include "stream/decode/decoder.h"
 #include "stream/destination.h"
 #include "stream/source/source.h"
-#include "stream/writer_pool.h"
+#include "table/write/writer_pool.h"
 
 namespace calve {
 

@@ -7,6 +7,8 @@
 
 namespace calve {
 
+class NewFiles;
+
 // One try at a commit: the table as it was loaded, with the updates staged so far laid over it.
 class Attempt {
  public:
@@ -28,6 +30,10 @@ class Attempt {
   // Writes a file that only this attempt refers to. It is deleted if the attempt certainly failed.
   void WriteScratch(const std::string& location, std::string_view bytes);
 
+  // Keeps files that several attempts may name from being deleted, unless this one certainly fails.
+  void Refer(std::shared_ptr<NewFiles> files) { referred_.push_back(std::move(files)); }
+
+  const std::vector<std::shared_ptr<NewFiles>>& referred() const { return referred_; }
   const CommitRequest& request() const { return request_; }
   const std::vector<std::string>& scratch() const { return scratch_; }
 
@@ -38,6 +44,7 @@ class Attempt {
   std::shared_ptr<const TableMetadata> metadata_;
   CommitRequest request_;
   std::vector<std::string> scratch_;
+  std::vector<std::shared_ptr<NewFiles>> referred_;
 };
 
 }  // namespace calve

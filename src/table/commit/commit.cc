@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/write/new_files.h"
 
 namespace calve {
 namespace {
@@ -47,6 +48,19 @@ class Doubt {
   std::string branch_;
 };
 
+CommitResult SwapClaimingFiles(Table& table, const Attempt& attempt) {
+  const auto release = [&] { std::ranges::for_each(attempt.referred(), &NewFiles::Release); };
+  std::ranges::for_each(attempt.referred(), &NewFiles::Claim);
+  try {
+    CommitResult result = table.Swap(attempt.request());
+    if (result.outcome == Outcome::kRejected) release();
+    return result;
+  } catch (const Error&) {
+    release();
+    throw;
+  }
+}
+
 CommitResult TryOnce(Table& table, const Change& change, std::vector<Doubt>& doubts) {
   table.Refresh();
   if (std::ranges::any_of(doubts, [&](const Doubt& doubt) { return doubt.HasLanded(table); })) {
@@ -56,7 +70,7 @@ CommitResult TryOnce(Table& table, const Change& change, std::vector<Doubt>& dou
   CommitResult result{.outcome = Outcome::kApplied};
   try {
     change(attempt);
-    if (!attempt.request().updates.empty()) result = table.Swap(attempt.request());
+    if (!attempt.request().updates.empty()) result = SwapClaimingFiles(table, attempt);
   } catch (const Error&) {
     table.storage().DeleteQuietly(attempt.scratch());
     throw;

@@ -1,9 +1,9 @@
-#include "stream/writer_pool.h"
+#include "table/write/writer_pool.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "stream/checkpoint.h"
+#include "table/write/new_files.h"
 
 namespace calve {
 

@@ -10,7 +10,7 @@
 
 namespace calve {
 
-// The open data files of one checkpoint. A batch goes to the first writer that is idle, so a slow stream makes one file
+// The open data files of one commit. A batch goes to the first writer that is idle, so a slow stream makes one file
 // however many threads there are. Destroyed without Close(), it deletes what it wrote.
 class WriterPool {
  public:
