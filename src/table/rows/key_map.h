@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace calve {
+
+// A row of a file or batch that its user has numbered.
+struct RowPlace {
+  uint32_t file = 0;
+  uint32_t row = 0;
+};
+
+// A hash table from the bytes of RowKeys to places. An integer key takes at most 31 bytes, while growing too; a longer
+// key takes its own length and 4 bytes more. Any number of threads may read one.
+class KeyMap {
+ public:
+  // Nothing is erased by key. Entries whose place fails `is_live` are dropped whenever room is needed.
+  explicit KeyMap(std::function<bool(RowPlace)> is_live = nullptr);
+  KeyMap(KeyMap&& other) noexcept;
+  KeyMap& operator=(KeyMap&& other) noexcept;
+  ~KeyMap();
+
+  // Returns the place that the key had before.
+  std::optional<RowPlace> Put(std::string_view key, RowPlace place);
+
+  std::optional<RowPlace> Find(std::string_view key) const;
+
+  // Announces a Put() or Find() a few calls ahead.
+  void Prefetch(std::string_view key) const;
+
+  // Drops every entry that is not live.
+  void Sweep();
+
+  int64_t memory() const;
+
+ private:
+  class Shard;
+  std::function<bool(RowPlace)> is_live_;
+  std::vector<Shard> shards_;  // Each grows by itself, so that two copies of the whole never exist.
+};
+
+}  // namespace calve
