@@ -31,6 +31,12 @@ struct Expression {
 Expression And(Expression a, Expression b);
 Expression Or(Expression a, Expression b);
 
+// True exactly where `expression` is not, so unlike SQL's NOT it passes the nulls that `expression` fails.
+Expression Complement(const Expression& expression);
+
+// The expression with each test of a column replaced.
+Expression MapLeaves(const Expression& expression, const std::function<Expression(const Expression&)>& replace);
+
 // Reads a SQL predicate. Every fault is a kUsage error that shows the place in the text.
 Expression ParsePredicate(std::string_view text, const Schema& schema);
 
@@ -41,13 +47,20 @@ std::vector<FieldId> FieldsOf(const Expression& expression);
 
 // What is known of a column in some set of rows: a manifest, a file, a row group, a page. The default knows nothing.
 struct ColumnRange {
-  Value
-      lower;  // Of the values that are neither null nor NaN. Null if unknown. A bound need not be a value that occurs.
+  // Of the values that are neither null nor NaN. Null if unknown. A bound need not be a value that occurs.
+  Value lower;
   Value upper;
   bool may_have_null = true;
   bool may_have_nan = true;
   bool may_have_other = true;
 };
+
+// From bounds as manifests hold them. Those that cannot be trusted or read are left unknown.
+ColumnRange RangeBetween(const Type& type, const std::optional<std::string>& lower,
+                         const std::optional<std::string>& upper);
+
+// What a file's metrics say of a column outside lists and maps.
+ColumnRange RangeInFile(const DataFile& file, FieldId id, const Type& type);
 
 using RangeOf = std::function<ColumnRange(FieldId, const Type&)>;
 
@@ -63,16 +76,17 @@ Expression ProjectInclusive(const Expression& expression, const PartitionSpec& s
 // The same two questions for a file of `spec`, from its partition and its metrics.
 class FileFilter {
  public:
-  FileFilter(Expression expression, const PartitionSpec& spec);
+  FileFilter(const Expression& expression, const PartitionSpec& spec);
 
   bool PartitionMayMatch(const Partition& partition) const;
   bool MayMatch(const DataFile& file) const;
   bool MustMatch(const DataFile& file) const;
 
  private:
-  Expression expression_;
-  PartitionSpec spec_;
-  Expression projected_;
+  // In these, the field id -1 - i stands for the value of the spec's field i.
+  Expression on_partition_;
+  Expression matching_;
+  Expression failing_;
 };
 
 }  // namespace calve

@@ -1,0 +1,157 @@
+#include "data/row_filter.h"
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/bitmap_generate.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <unordered_map>
+
+#include "data/arrow_columns.h"
+#include "data/arrow_status.h"
+
+namespace calve {
+namespace {
+
+// SQL's order, in which NaN equals itself and is above every number.
+struct CellLess {
+  bool operator()(double a, double b) const { return a < b || (std::isnan(b) && !std::isnan(a)); }
+  bool operator()(const auto& a, const auto& b) const { return a < b; }
+};
+
+struct CellEqual {
+  bool operator()(double a, double b) const { return a == b || (std::isnan(a) && std::isnan(b)); }
+  bool operator()(const auto& a, const auto& b) const { return a == b; }
+};
+
+// Sets the byte of each row by whether cell(row) passes the leaf, nulls aside. `Stored` is the Value that the type has.
+template <typename Stored, typename CellAt>
+void TestCells(const Expression& leaf, const CellAt& cell, std::span<uint8_t> out) {
+  using Cell = decltype(cell(0));
+  std::vector<Cell> values;
+  values.reserve(leaf.values.size());
+  for (const Value& value : leaf.values) values.emplace_back(std::get<Stored>(value));
+  const Cell first = values.empty() ? Cell() : Cell(values.front());
+  const auto fill = [&](bool wanted, const auto& test) {
+    for (size_t row = 0; row < out.size(); ++row) out[row] = test(cell(row)) == wanted;
+  };
+  const Op op = leaf.op;
+  if (op == Op::kLess || op == Op::kGreaterOrEqual) {
+    fill(op == Op::kLess, [first](Cell x) { return CellLess()(x, first); });
+  } else if (op == Op::kGreater || op == Op::kLessOrEqual) {
+    fill(op == Op::kGreater, [first](Cell x) { return CellLess()(first, x); });
+  } else if (op == Op::kEqual || op == Op::kNotEqual) {
+    fill(op == Op::kEqual, [first](Cell x) { return CellEqual()(x, first); });
+  } else if (op == Op::kIn || op == Op::kNotIn) {
+    fill(op == Op::kIn, [&](Cell x) { return std::binary_search(values.begin(), values.end(), x, CellLess()); });
+  } else if constexpr (std::is_same_v<Cell, double>) {
+    fill(op == Op::kIsNaN, [](double x) { return std::isnan(x); });
+  } else if constexpr (std::is_same_v<Cell, std::string_view>) {
+    fill(op == Op::kStartsWith, [first](std::string_view x) { return x.starts_with(first); });
+  }
+}
+
+template <typename Stored, typename Number>
+void TestNumbers(const Expression& leaf, const arrow::ArrayData& column, std::span<uint8_t> out) {
+  const auto cell = [bytes = column.GetValues<char>(1, column.offset * sizeof(Number))](size_t row) -> Stored {
+    Number number;
+    std::memcpy(&number, bytes + (row * sizeof number), sizeof number);  // Decimals need not be aligned.
+    return number;
+  };
+  TestCells<Stored>(leaf, cell, out);
+}
+
+void TestValues(const Expression& leaf, const arrow::Array& column, std::span<uint8_t> out) {
+  const arrow::ArrayData& data = *column.data();
+  switch (column.type_id()) {
+    case arrow::Type::NA:
+      return;
+    case arrow::Type::BOOL:
+      return TestCells<bool>(
+          leaf, [&](int64_t row) -> int { return static_cast<const arrow::BooleanArray&>(column).Value(row) ? 1 : 0; },
+          out);
+    case arrow::Type::INT32:
+    case arrow::Type::DATE32:
+      return TestNumbers<int64_t, int32_t>(leaf, data, out);
+    case arrow::Type::INT64:
+    case arrow::Type::TIME64:
+    case arrow::Type::TIMESTAMP:
+      return TestNumbers<int64_t, int64_t>(leaf, data, out);
+    case arrow::Type::FLOAT:
+      return TestNumbers<double, float>(leaf, data, out);
+    case arrow::Type::DOUBLE:
+      return TestNumbers<double, double>(leaf, data, out);
+    case arrow::Type::DECIMAL128:
+      return TestNumbers<Int128, Int128>(leaf, data, out);
+    default:
+      return TestCells<std::string>(leaf, [cells = CellBytes(data)](int64_t row) { return cells[row]; }, out);
+  }
+}
+
+class RowMatcher {
+ public:
+  RowMatcher(const Schema& schema, const arrow::RecordBatch& rows) : schema_(&schema), rows_(&rows) {}
+
+  std::vector<uint8_t> Match(const Expression& filter) {
+    const bool all = filter.op == Op::kTrue || filter.op == Op::kAnd || filter.op == Op::kNotNull;
+    std::vector<uint8_t> matches(rows_->num_rows(), all ? 1 : 0);
+    if (filter.op > Op::kOr) MatchLeaf(filter, matches);
+    for (const Expression& operand : filter.operands) {
+      const std::vector<uint8_t> more = Match(operand);
+      if (all) {
+        std::ranges::transform(matches, more, matches.begin(), std::bit_and<uint8_t>());
+      } else {
+        std::ranges::transform(matches, more, matches.begin(), std::bit_or<uint8_t>());
+      }
+    }
+    return matches;
+  }
+
+ private:
+  void MatchLeaf(const Expression& leaf, std::span<uint8_t> out) {
+    std::shared_ptr<arrow::Array>& column = columns_[leaf.field_id];
+    if (!column) {
+      const std::optional<ColumnPath> path = FindColumnPath(*schema_, leaf.field_id);
+      if (!path) Fail(ErrorKind::kInvalid, "the filter uses column {}, which the rows lack", leaf.field_id);
+      column = ColumnAt(*rows_, *path);
+    }
+    if (leaf.op != Op::kIsNull && leaf.op != Op::kNotNull) TestValues(leaf, *column, out);
+    if (column->null_count() == 0) return;
+    const uint8_t if_null = leaf.op == Op::kIsNull ? 1 : 0;
+    const uint8_t* valid = column->null_bitmap_data();  // The unknown type has none.
+    for (size_t row = 0, bit = column->offset(); row < out.size(); ++row, ++bit) {
+      out[row] = valid != nullptr && arrow::bit_util::GetBit(valid, bit) ? out[row] : if_null;
+    }
+  }
+
+  const Schema* schema_;
+  const arrow::RecordBatch* rows_;
+  std::unordered_map<FieldId, std::shared_ptr<arrow::Array>> columns_;
+};
+
+}  // namespace
+
+std::vector<uint8_t> MatchRows(const Expression& filter, const Schema& schema, const arrow::RecordBatch& rows) {
+  return RowMatcher(schema, rows).Match(filter);
+}
+
+Batch KeepRows(const Batch& rows, std::span<const uint8_t> keep) {
+  const int64_t kept = std::ranges::count(keep, 1);
+  if (kept == rows->num_rows()) return rows;
+  if (kept == 0 || rows->num_columns() == 0) return rows->Slice(0, kept);
+  const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateBitmap(rows->num_rows()));
+  arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, rows->num_rows(),
+                                        [at = keep.data()] mutable { return *at++ != 0; });
+  const arrow::BooleanArray mask(rows->num_rows(), bits);
+  std::vector<ColumnData> columns;
+  for (const ColumnData& column : rows->column_data()) {
+    columns.push_back(Unwrap(arrow::compute::Filter(arrow::Datum(column), mask)).array());
+  }
+  return arrow::RecordBatch::Make(rows->schema(), kept, std::move(columns));
+}
+
+}  // namespace calve
