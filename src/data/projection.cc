@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "data/arrow_status.h"
 #include "data/conversion.h"
+#include "data/variant/shredded.h"
 
 namespace calve {
 
@@ -80,6 +81,11 @@ void WantShape(StoredColumn& column) {
   }
 }
 
+void WantAll(StoredColumn& column) {
+  column.wanted = true;
+  for (StoredColumn& child : column.children) WantAll(child);
+}
+
 void CollectLeaves(const std::vector<StoredColumn>& columns, int& next, std::vector<int>& leaves,
                    std::map<FieldId, int>& by_id) {
   for (const StoredColumn& column : columns) {
@@ -138,7 +144,7 @@ class StepPlanner {
     if (field.type.id == TypeId::kStruct) {
       step.children = PlanStruct(field.type.fields, column.children, nested_by_name_);
     } else if (field.type.id == TypeId::kVariant) {
-      step.children = PlanVariant(field, column);
+      WantAll(column);
     } else {
       for (size_t child = 0; child < field.type.fields.size(); ++child) {
         step.children.push_back(PlanStored(field.type.fields[child], column.children, child));
@@ -146,17 +152,6 @@ class StepPlanner {
     }
     WantShape(column);
     return step;
-  }
-
-  std::vector<Step> PlanVariant(const Field& field, StoredColumn& column) const {
-    if (column.field->type()->num_fields() != 2 || !std::ranges::all_of(column.children, [](const StoredColumn& part) {
-          return part.field->name() == "metadata" || part.field->name() == "value";
-        })) {
-      Fail(ErrorKind::kInvalid, "column {} is a shredded variant, which Calve cannot read", Name(field));
-    }
-    const Type binary = Primitive(TypeId::kBinary);
-    return PlanStruct({{.id = -1, .name = "metadata", .type = binary}, {.id = -2, .name = "value", .type = binary}},
-                      column.children, true);
   }
 
   Step PlanMissing(const Field& field) const {
@@ -211,9 +206,9 @@ ColumnData RunStep(const Step& step, const std::vector<ColumnData>& sources, int
     return arrow::ArrayData::Make(step.type, rows, {nullptr}, RunSteps(step.children, {}, rows), 0);
   }
   const ColumnData& source = sources.at(*step.source);
-  if (arrow::is_nested(step.type->id())) return Refill(*source, step.type, step.children);
+  if (step.field.type.is_nested()) return Refill(*source, step.type, step.children);
   try {
-    return Convert(source, step.type);
+    return step.field.type.id == TypeId::kVariant ? RebuildVariants(source) : Convert(source, step.type);
   } catch (const Error& error) {
     throw error.At(Format("column {}", Quote(step.field.name)));
   }

@@ -1,5 +1,8 @@
 #include "data/output/binary_writers.h"
 
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/util.h>
+#include <arrow/extension/json.h>
 #include <arrow/extension/uuid.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
@@ -8,16 +11,19 @@
 #include <parquet/arrow/writer.h>
 
 #include "data/arrow_status.h"
+#include "data/output/column_text.h"
 
 namespace calve {
 namespace {
 
-// The field with each uuid in it marked as one, which a plain 16-byte binary would not tell a reader.
-std::shared_ptr<arrow::Field> MarkUuids(const Type& type, const std::shared_ptr<arrow::Field>& field) {
+// The field with each uuid in it marked as one, which a plain 16-byte binary would not tell a reader, and each variant
+// as JSON text.
+std::shared_ptr<arrow::Field> ExportedField(const Type& type, const std::shared_ptr<arrow::Field>& field) {
   if (type.id == TypeId::kUuid) return field->WithType(arrow::extension::uuid());
+  if (type.id == TypeId::kVariant) return field->WithType(arrow::extension::json());
   if (!type.is_nested()) return field;
   arrow::FieldVector children = (type.id == TypeId::kMap ? field->type()->field(0) : field)->type()->fields();
-  for (size_t i = 0; i < children.size(); ++i) children[i] = MarkUuids(type.fields[i].type, children[i]);
+  for (size_t i = 0; i < children.size(); ++i) children[i] = ExportedField(type.fields[i].type, children[i]);
   if (type.id == TypeId::kStruct) return field->WithType(arrow::struct_(children));
   if (type.id == TypeId::kList) return field->WithType(arrow::list(children[0]));
   return field->WithType(std::make_shared<arrow::MapType>(children[0], children[1]));
@@ -25,12 +31,26 @@ std::shared_ptr<arrow::Field> MarkUuids(const Type& type, const std::shared_ptr<
 
 std::shared_ptr<arrow::Schema> ExportedSchema(const Schema& schema) {
   arrow::FieldVector fields;
-  for (const Field& field : schema.fields) fields.push_back(MarkUuids(field.type, ToArrowField(field)));
+  for (const Field& field : schema.fields) fields.push_back(ExportedField(field.type, ToArrowField(field)));
   return arrow::schema(std::move(fields));
 }
 
+std::shared_ptr<arrow::ArrayData> VariantsAsJson(const arrow::ArrayData& variants) {
+  const Type type = Primitive(TypeId::kVariant);
+  const ColumnText cells(type, arrow::MakeArray(variants.Copy()));
+  arrow::StringBuilder texts;
+  std::string text;
+  for (int64_t row = 0; row < variants.length; ++row) {
+    text.clear();
+    if (!cells.IsNull(row)) cells.AppendText(row, text);
+    Check(cells.IsNull(row) ? texts.AppendNull() : texts.Append(text));
+  }
+  return Unwrap(texts.Finish())->data();
+}
+
 std::shared_ptr<arrow::ArrayData> Retyped(const arrow::ArrayData& data, const std::shared_ptr<arrow::DataType>& type) {
-  std::shared_ptr<arrow::ArrayData> copy = data.Copy();
+  const bool is_variant = data.type->id() == arrow::Type::STRUCT && type->id() == arrow::Type::EXTENSION;
+  std::shared_ptr<arrow::ArrayData> copy = is_variant ? VariantsAsJson(data) : data.Copy();
   copy->type = type;
   for (int i = 0; i < type->num_fields(); ++i)
     copy->child_data[i] = Retyped(*data.child_data[i], type->field(i)->type());

@@ -1,15 +1,12 @@
 #include "data/output/column_text.h"
 
 #include <arrow/array.h>
-#include <utf8proc.h>
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/iso8601.h"
-#include "base/text.h"
+#include "data/output/json_text.h"
+#include "data/variant.h"
 #include "spec/value_codec.h"
 
 namespace calve {
@@ -20,68 +17,28 @@ Number NumberAt(const arrow::Array& column, int64_t row) {
   return column.data()->GetValues<Number>(1)[row];
 }
 
-std::string_view StringAt(const arrow::Array& column, int64_t row) {
-  return static_cast<const arrow::StringArray&>(column).GetView(row);
+std::string_view BytesAt(const arrow::Array& column, int64_t row) {
+  return static_cast<const arrow::BinaryArray&>(column).GetView(row);
 }
 
-template <typename Number>
-void AppendNumber(const Type& type, Number number, std::string& out) {
-  if constexpr (std::is_floating_point_v<Number>) {
-    if (!std::isfinite(number)) {
-      out += ToText(type, static_cast<double>(number));
-      return;
-    }
-  }
-  std::array<char, 32> buffer{};
-  const std::string_view text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number).ptr);
-  out += text;
-  // So that a reader which infers types sees a float.
-  if (std::is_floating_point_v<Number> && !text.contains('.') && !text.contains('e')) out += ".0";
-}
-
-bool IsPlainInJson(char c) { return c >= 0x20 && c != '"' && c != '\\' && static_cast<unsigned char>(c) < 0x80; }
-
-// Appends the first character of `text`, which is not plain, and returns its length.
-size_t AppendJsonCharacter(std::string_view text, std::string& out) {
-  constexpr std::string_view kSpecial = "\"\\\n\r\t";
-  constexpr std::string_view kEscaped = "\"\\nrt";
-  if (static_cast<unsigned char>(text.front()) >= 0x80) {
-    int32_t code_point = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code_point);
-    out += length > 0 ? text.substr(0, length) : "\\ufffd";  // Another writer's file may hold any bytes.
-    return length > 0 ? length : 1;
-  }
-  out += '\\';
-  if (const size_t special = kSpecial.find(text.front()); special != std::string_view::npos) {
-    out += kEscaped[special];
+template <typename Real>
+void AppendReal(const Type& type, Real real, std::string& out) {
+  if (std::isfinite(real)) {
+    AppendNumber(real, out);
   } else {
-    out += "u00" + ToHex(text.substr(0, 1));
+    out += ToText(type, double{real});
   }
-  return 1;
-}
-
-void AppendJsonString(std::string_view text, std::string& out) {
-  out += '"';
-  while (true) {
-    const size_t plain = std::ranges::find_if_not(text, [](char c) { return IsPlainInJson(c); }) - text.begin();
-    out += text.substr(0, plain);
-    if (plain == text.size()) break;
-    text.remove_prefix(plain + AppendJsonCharacter(text.substr(plain), out));
-  }
-  out += '"';
 }
 
 }  // namespace
 
 ColumnText::ColumnText(const Type& type, std::shared_ptr<arrow::Array> column)
     : type_(&type), column_(std::move(column)) {
-  if (type.id == TypeId::kStruct || type.id == TypeId::kVariant) {
-    static const Type kVariantPart = Primitive(TypeId::kBinary);
+  if (type.id == TypeId::kStruct) {
     const auto& parent = static_cast<const arrow::StructArray&>(*column_);
     for (int i = 0; i < parent.num_fields(); ++i) {
-      const bool is_struct = type.id == TypeId::kStruct;
-      children_.emplace_back(is_struct ? type.fields[i].type : kVariantPart, parent.field(i));
-      AppendJsonString(is_struct ? type.fields[i].name : parent.type()->field(i)->name(), keys_.emplace_back());
+      children_.emplace_back(type.fields[i].type, parent.field(i));
+      AppendJsonString(type.fields[i].name, keys_.emplace_back());
       keys_.back() += ':';
     }
   } else if (type.id == TypeId::kList) {
@@ -100,7 +57,7 @@ void ColumnText::AppendJson(int64_t row, std::string& out) const {
   if (IsNull(row)) {
     out += "null";
   } else if (type_->id == TypeId::kString) {
-    AppendJsonString(StringAt(*column_, row), out);
+    AppendJsonString(BytesAt(*column_, row), out);
   } else if (IsBareInJson(row)) {
     AppendText(row, out);
   } else {
@@ -132,16 +89,16 @@ void ColumnText::AppendText(int64_t row, std::string& out) const {
       out += static_cast<const arrow::BooleanArray&>(*column_).Value(row) ? "true" : "false";
       break;
     case TypeId::kInt:
-      AppendNumber(*type_, NumberAt<int32_t>(*column_, row), out);
+      AppendNumber(NumberAt<int32_t>(*column_, row), out);
       break;
     case TypeId::kLong:
-      AppendNumber(*type_, NumberAt<int64_t>(*column_, row), out);
+      AppendNumber(NumberAt<int64_t>(*column_, row), out);
       break;
     case TypeId::kFloat:
-      AppendNumber(*type_, NumberAt<float>(*column_, row), out);
+      AppendReal(*type_, NumberAt<float>(*column_, row), out);
       break;
     case TypeId::kDouble:
-      AppendNumber(*type_, NumberAt<double>(*column_, row), out);
+      AppendReal(*type_, NumberAt<double>(*column_, row), out);
       break;
     case TypeId::kDate:
       out += FormatDate(NumberAt<int32_t>(*column_, row));
@@ -152,10 +109,14 @@ void ColumnText::AppendText(int64_t row, std::string& out) const {
       if (type_->id == TypeId::kTimestampTz) out += "+00:00";
       break;
     case TypeId::kString:
-      out += StringAt(*column_, row);
+      out += BytesAt(*column_, row);
       break;
+    case TypeId::kVariant: {
+      const auto& parts = static_cast<const arrow::StructArray&>(*column_);
+      AppendVariantAsJson(BytesAt(*parts.field(0), row), BytesAt(*parts.field(1), row), out);
+      break;
+    }
     case TypeId::kStruct:
-    case TypeId::kVariant:
       AppendObject(row, out);
       break;
     case TypeId::kList:
