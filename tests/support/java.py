@@ -93,6 +93,33 @@ class Java:
     def append(self, table, rows):
         return self._call("append", table, rows=rows)
 
+    def change_rows(self, table, *where, values=None, every=1, merge_on_read=True, granularity="partition"):
+        """Deletes the matching rows whose position is a multiple of `every`, or sets `values` in them.
+
+        Merge-on-read writes position deletes on version 2, and deletion vectors on version 3.
+        """
+        options = {"every": every, "merge_on_read": merge_on_read, "granularity": granularity}
+        return self._call("change_rows", table, where=where, set=values, **options)
+
+    def delete_by_equality(self, table, key, rows, *, insert=False, by_partition=False):
+        return self._call("delete_by_equality", table, key=key, rows=rows, insert=insert, by_partition=by_partition)
+
+    def compact(self, table):
+        return self._call("compact", table)
+
+    def lineage(self, table, column):
+        """For each row: its value in the column, its id and the sequence number of its last update."""
+        return self._call("lineage", table, column=column)
+
+    def alter_column(self, table, action, column, to=None):
+        self._call("alter_column", table, action=action, column=column, to=to)
+
+    def repartition(self, table, terms):
+        self._call("repartition", table, terms=terms)
+
+    def put_properties(self, table, properties):
+        self._call("put_properties", table, properties=properties)
+
     def scan(self, table, *where, snapshot=None):
         return Scan(**self._call("scan", table, where=where, snapshot=snapshot))
 

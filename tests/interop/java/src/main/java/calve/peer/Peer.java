@@ -29,7 +29,9 @@ public final class Peer {
 
   private Peer() {
     handlers.putAll(CatalogRequests.HANDLERS);
+    handlers.putAll(DefinitionRequests.HANDLERS);
     handlers.putAll(ManifestRequests.HANDLERS);
+    handlers.putAll(RowRequests.HANDLERS);
     handlers.putAll(ScanRequests.HANDLERS);
     handlers.putAll(SnapshotRequests.HANDLERS);
     handlers.putAll(WriteRequests.HANDLERS);
