@@ -20,11 +20,10 @@ void RequireStream(const Table& table, const Progress& progress, const std::stri
 
 // Progress changes only with a snapshot, here an empty one, because a catalog can assert a branch's head.
 void EditProgress(Table& table, const std::function<void(Attempt&, Progress&)>& edit) {
-  const SnapshotId id = table.runtime().random->PositiveId();
   Commit(table, [&](Attempt& attempt) {
     Progress progress = ReadProgress(attempt.metadata());
     edit(attempt, progress);
-    SnapshotBuilder(attempt, id).Stage(Operation::kAppend, {{std::string(kProgressKey), SerializeProgress(progress)}});
+    SnapshotBuilder(attempt).Stage(Operation::kAppend, {{std::string(kProgressKey), SerializeProgress(progress)}});
   });
 }
 

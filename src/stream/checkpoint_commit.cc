@@ -67,8 +67,7 @@ void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std:
   }
 }
 
-void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, SnapshotId snapshot_id,
-                     Ledger& ledger) {
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger) {
   if (!attempt.table().exists()) attempt.StageCreation(checkpoint.table, run.new_table_uuid);
   StageColumns(attempt, checkpoint);
   if (checkpoint.records == 0 && checkpoint.advances.empty()) return;
@@ -82,10 +81,10 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
   for (const Advance& advance : checkpoint.advances) positions.push_back(advance.after);
   ledger.Record(attempt, stream, positions);
 
-  SnapshotBuilder snapshot(attempt, snapshot_id);
+  SnapshotBuilder snapshot(attempt);
   snapshot.Add(checkpoint.files);
   snapshot.Stage(Operation::kAppend, {{std::string(kProgressKey), SerializeProgress(progress)},
-                                      {"calve.stream", run.stream},
+                                      {std::string(kStreamKey), run.stream},
                                       {"calve.run-id", run.run_id},
                                       {"calve.checkpoint", std::to_string(checkpoint.number)}});
 }

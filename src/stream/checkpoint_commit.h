@@ -21,8 +21,7 @@ bool StillFits(const Checkpoint& checkpoint, const Table& table);
 void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std::string& stream, Ledger& ledger);
 
 // Stages a checkpoint that passed both checks: the table or its new columns, the rows, and the positions.
-void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, SnapshotId snapshot_id,
-                     Ledger& ledger);
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger);
 
 // `calve stream reset` for this table and stream.
 std::string ResetCommand(const Table& table, const std::string& stream);

@@ -100,12 +100,11 @@ void Committer::Run() {
 }
 
 void Committer::CommitOne(const Checkpoint& checkpoint) {
-  const SnapshotId snapshot_id = table_.runtime().random->PositiveId();
   const auto change = [&](Attempt& attempt) {
     CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
     table_changed_ = !StillFits(checkpoint, attempt.table());
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
-    StageCheckpoint(attempt, checkpoint, options_.run, snapshot_id, ledger_);
+    StageCheckpoint(attempt, checkpoint, options_.run, ledger_);
   };
   Commit(table_, change, options_.retry);
 

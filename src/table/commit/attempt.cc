@@ -1,6 +1,7 @@
 #include "table/commit/attempt.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/error.h"
@@ -30,13 +31,24 @@ require::RefAt RefAsItIs(const TableMetadata& base, const std::string& name) {
 
 }  // namespace
 
-Attempt::Attempt(Table table) : table_(std::move(table)), metadata_(table_.version().metadata) {
+Attempt::Attempt(Table table, SnapshotId first_snapshot_id)
+    : table_(std::move(table)), metadata_(table_.version().metadata), next_snapshot_id_(first_snapshot_id) {
   if (!table_.exists()) {
     metadata_ = std::make_shared<TableMetadata>();
     request_.requirements.emplace_back(require::Absent{});
   } else if (!metadata_->uuid.empty()) {
     request_.requirements.emplace_back(require::Uuid{metadata_->uuid});
   }
+}
+
+Table Attempt::Preview() const {
+  TableVersion version = table_.version();
+  version.metadata = metadata_;
+  return Table::ReadOnly(std::move(version), runtime());
+}
+
+SnapshotId Attempt::TakeSnapshotId() {
+  return std::exchange(next_snapshot_id_, (next_snapshot_id_ % std::numeric_limits<SnapshotId>::max()) + 1);
 }
 
 void Attempt::Stage(std::vector<Update> updates) {

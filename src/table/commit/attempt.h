@@ -12,7 +12,8 @@ class NewFiles;
 // One try at a commit: the table as it was loaded, with the updates staged so far laid over it.
 class Attempt {
  public:
-  explicit Attempt(Table table);
+  // `first_snapshot_id` is the same on every attempt of a commit, so that no two of them can both land.
+  Attempt(Table table, SnapshotId first_snapshot_id);
 
   const Table& table() const { return table_; }
   Storage& storage() const { return table_.storage(); }
@@ -20,6 +21,12 @@ class Attempt {
 
   // With the staged updates. A later Stage() ends the life of references into it.
   const TableMetadata& metadata() const { return *metadata_; }
+
+  // The table as metadata() has it, to read from.
+  Table Preview() const;
+
+  // The id for the next snapshot that this attempt adds.
+  SnapshotId TakeSnapshotId();
 
   // Adds the updates, and for each the requirement that what it builds on is still as it was loaded.
   void Stage(std::vector<Update> updates);
@@ -42,6 +49,7 @@ class Attempt {
 
   Table table_;
   std::shared_ptr<const TableMetadata> metadata_;
+  SnapshotId next_snapshot_id_;
   CommitRequest request_;
   std::vector<std::string> scratch_;
   std::vector<std::shared_ptr<NewFiles>> referred_;

@@ -1,5 +1,6 @@
 #include "table/commit/carried_progress.h"
 
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -48,15 +49,32 @@ bool Bypasses(const Snapshot& snapshot, const Backup& backup) {
          *snapshot.parent_id != backup.snapshot_id;
 }
 
+update::SetProperties WriteBackup(std::string_view branch, const Backup& backup) {
+  const nlohmann::ordered_json json = {{"version", kBackupVersion},
+                                       {"snapshot-id", backup.snapshot_id},
+                                       {"first", backup.first},
+                                       {"last", backup.last},
+                                       {"progress", backup.text}};
+  return {.properties = {{BackupKey(branch), json.dump()}}};
+}
+
+bool HoldsProgress(const Snapshot* snapshot) { return snapshot != nullptr && snapshot->summary.contains(kProgressKey); }
+
+// The newest of `head` and its ancestors that holds progress, or else the oldest that is left.
+const Snapshot* SearchForProgress(const TableMetadata& table, const Snapshot* head) {
+  for (size_t left = table.snapshots.size(); head != nullptr && left > 0 && !HoldsProgress(head); --left) {
+    const Snapshot* parent = table.ParentOf(*head);
+    if (parent == nullptr) break;
+    head = parent;
+  }
+  return head;
+}
+
 }  // namespace
 
 CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch) {
-  const Snapshot* oldest = nullptr;
-  const Snapshot* at = table.Head(branch);
-  for (size_t left = table.snapshots.size(); at != nullptr && left > 0; --left, at = table.ParentOf(*at)) {
-    if (const auto found = at->summary.find(kProgressKey); found != at->summary.end()) return {.text = found->second};
-    oldest = at;
-  }
+  const Snapshot* oldest = SearchForProgress(table, table.Head(branch));
+  if (HoldsProgress(oldest)) return {.text = GetString(oldest->summary, kProgressKey)};
   std::optional<Backup> backup = ReadBackup(table, branch);
   if (!backup || (oldest != nullptr && AgeOf(*oldest) < backup->first)) return {};
 
@@ -72,12 +90,23 @@ CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch
 
 update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot) {
   const std::optional<Backup> earlier = ReadBackup(table, branch);
-  const nlohmann::ordered_json json = {{"version", kBackupVersion},
-                                       {"snapshot-id", snapshot.id},
-                                       {"first", earlier ? earlier->first : AgeOf(snapshot)},
-                                       {"last", AgeOf(snapshot)},
-                                       {"progress", GetString(snapshot.summary, kProgressKey)}};
-  return {.properties = {{BackupKey(branch), json.dump()}}};
+  return WriteBackup(branch, {.snapshot_id = snapshot.id,
+                              .first = earlier ? std::min(earlier->first, AgeOf(snapshot)) : AgeOf(snapshot),
+                              .last = AgeOf(snapshot),
+                              .text = GetString(snapshot.summary, kProgressKey)});
+}
+
+std::vector<Update> ProgressAfterMove(const TableMetadata& table, std::string_view branch, const Snapshot* head) {
+  const Snapshot* found = SearchForProgress(table, head);
+  if (HoldsProgress(found)) return {ProgressBackup(table, branch, *found)};
+  std::optional<Backup> backup = ReadBackup(table, branch);
+  if (!backup) return {};
+  if (found == nullptr || AgeOf(*found) < backup->first) return {update::RemoveProperties{{BackupKey(branch)}}};
+  if (found == SearchForProgress(table, table.Head(branch))) return {};
+
+  // Nothing says which rows the branch now holds, and no later snapshot may make it seem so.
+  backup->last = {std::numeric_limits<SequenceNumber>::max(), 0};
+  return {WriteBackup(branch, *backup)};
 }
 
 }  // namespace calve

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "spec/update.h"
 
@@ -12,6 +13,9 @@
 namespace calve {
 
 inline constexpr std::string_view kProgressKey = "calve.progress";
+
+// In the summary of a snapshot whose rows a stream loaded: the stream's name.
+inline constexpr std::string_view kStreamKey = "calve.stream";
 
 struct CarriedProgress {
   std::string text;  // Empty if no stream has written to the branch.
@@ -24,5 +28,8 @@ CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch
 
 // The property that goes with `snapshot`, whose summary holds progress.
 update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot);
+
+// Keeps the property true when `branch` moves to an existing snapshot or, with a null `head`, is dropped.
+std::vector<Update> ProgressAfterMove(const TableMetadata& table, std::string_view branch, const Snapshot* head);
 
 }  // namespace calve

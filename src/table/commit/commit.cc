@@ -4,69 +4,46 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/doubt.h"
 #include "table/write/new_files.h"
 
 namespace calve {
 namespace {
 
-// A request that got no clear answer. It can still land, even after we have looked for it.
-class Doubt {
- public:
-  explicit Doubt(const Attempt& attempt) {
-    for (const Update& update : attempt.request().updates) {
-      if (const auto* add = std::get_if<update::AddSnapshot>(&update); add != nullptr && !snapshot_) {
-        snapshot_ = add->snapshot;
-      }
-      if (const auto* set = std::get_if<update::SetSnapshotRef>(&update);
-          set != nullptr && snapshot_ && set->ref.snapshot_id == snapshot_->id) {
-        branch_ = set->name;
-      }
-    }
-  }
-
-  // True if it has landed, false if it has not so far. Throws where the table cannot tell.
-  bool HasLanded(const Table& table) const {
-    if (!snapshot_) Fail(ErrorKind::kOutcomeUnknown, "the catalog gave no answer");
-    if (!table.exists()) return false;
-    const TableMetadata& metadata = table.metadata();
-    if (metadata.FindSnapshot(snapshot_->id) != nullptr) return true;
-    // Absence proves something only if nothing has been expired between the head and where we began.
-    const Snapshot* at = metadata.Head(branch_);
-    for (size_t left = metadata.snapshots.size(); at != nullptr && left > 0; --left, at = metadata.ParentOf(*at)) {
-      if (at->id == snapshot_->parent_id) return false;
-      if (at->parent_id == snapshot_->parent_id &&
-          (at->parent_id || at->sequence_number == snapshot_->sequence_number)) {
-        return false;
-      }
-    }
-    if (metadata.Head(branch_) == nullptr && !snapshot_->parent_id) return false;
-    Fail(ErrorKind::kOutcomeUnknown, "the catalog gave no answer, and the history that would tell has been changed");
-  }
-
- private:
-  std::shared_ptr<const Snapshot> snapshot_;
-  std::string branch_;
-};
+void ReleaseFiles(const Attempt& attempt) { std::ranges::for_each(attempt.referred(), &NewFiles::Release); }
 
 CommitResult SwapClaimingFiles(Table& table, const Attempt& attempt) {
-  const auto release = [&] { std::ranges::for_each(attempt.referred(), &NewFiles::Release); };
   std::ranges::for_each(attempt.referred(), &NewFiles::Claim);
   try {
     CommitResult result = table.Swap(attempt.request());
-    if (result.outcome == Outcome::kRejected) release();
+    if (result.outcome == Outcome::kRejected) ReleaseFiles(attempt);
     return result;
   } catch (const Error&) {
-    release();
+    ReleaseFiles(attempt);
     throw;
   }
 }
 
-CommitResult TryOnce(Table& table, const Change& change, std::vector<Doubt>& doubts) {
-  table.Refresh();
-  if (std::ranges::any_of(doubts, [&](const Doubt& doubt) { return doubt.HasLanded(table); })) {
-    return {.outcome = Outcome::kApplied};
+// Whether an earlier attempt has landed. Those that no longer can are forgotten.
+bool Resolve(const Table& table, std::vector<Doubt>& doubts) {
+  for (auto doubt = doubts.begin(); doubt != doubts.end();) {
+    const Doubt::Verdict verdict = doubt->Judge(table);
+    if (verdict == Doubt::Verdict::kLanded) return true;
+    if (verdict == Doubt::Verdict::kNever) {
+      table.storage().DeleteQuietly(doubt->attempt().scratch());
+      ReleaseFiles(doubt->attempt());
+      doubt = doubts.erase(doubt);
+    } else {
+      ++doubt;
+    }
   }
-  Attempt attempt(table);
+  return false;
+}
+
+CommitResult TryOnce(Table& table, const Change& change, SnapshotId snapshot_id, std::vector<Doubt>& doubts) {
+  table.Refresh();
+  if (Resolve(table, doubts)) return {.outcome = Outcome::kApplied};
+  Attempt attempt(table, snapshot_id);
   CommitResult result{.outcome = Outcome::kApplied};
   try {
     change(attempt);
@@ -84,12 +61,13 @@ CommitResult TryOnce(Table& table, const Change& change, std::vector<Doubt>& dou
 
 void Commit(Table& table, const Change& change, std::optional<RetryPolicy> policy) {
   Backoff backoff(policy ? *std::move(policy) : CommitRetryPolicy(table), table.runtime());
+  const SnapshotId snapshot_id = table.runtime().random->PositiveId();
   std::vector<Doubt> doubts;
   try {
     Error last(ErrorKind::kConflict, "");
     do {
       try {
-        const CommitResult result = TryOnce(table, change, doubts);
+        const CommitResult result = TryOnce(table, change, snapshot_id, doubts);
         if (result.outcome == Outcome::kApplied) return;
         last = Error(ErrorKind::kConflict, result.reason);
       } catch (const Error& error) {

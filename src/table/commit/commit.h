@@ -9,7 +9,7 @@
 namespace calve {
 
 // Stages a change on one attempt. It is called again for each, against the refreshed table, and throws kConflict if the
-// change no longer applies. A snapshot that it adds keeps its id across attempts.
+// change no longer applies.
 using Change = std::function<void(Attempt&)>;
 
 // The one commit loop. On return the change is in the table, and the handle is at or past it.

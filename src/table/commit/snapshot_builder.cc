@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "base/text.h"
+#include "base/error.h"
 #include "table/commit/carried_progress.h"
 #include "table/locations.h"
 #include "table/snapshot_files.h"
@@ -30,24 +30,45 @@ void CountEntries(Storage& storage, const TableMetadata& table, ManifestFile& ma
 
 }  // namespace
 
-SnapshotBuilder::SnapshotBuilder(Attempt& attempt, SnapshotId id, std::string branch)
-    : attempt_(attempt), id_(id), branch_(std::move(branch)) {
-  const Snapshot* head = attempt_.metadata().Head(branch_);
+const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch) {
+  if (branch.empty()) Fail(ErrorKind::kUsage, "a branch needs a name");
+  const auto ref = table.refs.find(branch);
+  if (ref == table.refs.end()) return table.Head();
+  if (ref->second.is_tag) Fail(ErrorKind::kUsage, "{} is a tag, and only a branch can be written", Quote(branch));
+  return table.Head(branch);
+}
+
+SnapshotBuilder::SnapshotBuilder(Attempt& attempt, std::string branch)
+    : attempt_(attempt), id_(attempt.TakeSnapshotId()), branch_(std::move(branch)) {
+  const Snapshot* head = HeadToWrite(attempt_.metadata(), branch_);
   if (head == nullptr) return;
-  manifests_ = LoadManifestList(attempt_.storage(), *head);
-  for (ManifestFile& manifest : manifests_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
-  std::erase_if(manifests_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
+  inherited_ = LoadManifestList(attempt_.storage(), *head);
+  for (ManifestFile& manifest : inherited_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
+  std::erase_if(inherited_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
 }
 
 std::string SnapshotBuilder::NextLocation(std::string_view prefix) {
   return MetadataFileLocation(attempt_.metadata(), Format("{}{}.avro", prefix, attempt_.runtime().random->Uuid()));
 }
 
-void SnapshotBuilder::Add(std::span<const DataFile> files) {
+ManifestFile SnapshotBuilder::Store(ManifestWriter& writer) {
+  ManifestWriter::Result manifest = writer.Finish(NextLocation("m-"));
+  attempt_.WriteScratch(manifest.file.location, manifest.bytes);
+  return std::move(manifest.file);
+}
+
+void SnapshotBuilder::Add(std::span<const DataFile> files, std::optional<SequenceNumber> sequence_number) {
   const TableMetadata& table = attempt_.metadata();
   const int64_t target_size = GetInteger(table.properties, "commit.manifest.target-size-bytes", int64_t{8} << 20);
   std::map<std::pair<int32_t, ManifestContent>, std::vector<const DataFile*>> groups;
   for (const DataFile& file : files) {
+    if (!added_.insert(IdentityOf(file)).second) Fail(ErrorKind::kInvalid, "{} is added twice", Quote(file.location));
+    if (file.is_deletion_vector()) {
+      if (!newly_masked_.insert(file.referenced_data_file).second) {
+        Fail(ErrorKind::kInvalid, "{} cannot have two deletion vectors", Quote(file.referenced_data_file));
+      }
+      partitions_.Add(file);
+    }
     summary_.Added(file);
     const auto content = file.content == FileContent::kData ? ManifestContent::kData : ManifestContent::kDeletes;
     groups[{file.spec_id, content}].push_back(&file);
@@ -56,21 +77,20 @@ void SnapshotBuilder::Add(std::span<const DataFile> files) {
     for (auto next = group.begin(); next != group.end();) {
       ManifestWriter writer(table, kind.first, kind.second, id_);
       do {
-        writer.Add({.snapshot_id = id_, .file = **next});
+        ManifestEntry entry{.snapshot_id = id_, .sequence_number = sequence_number, .file = **next};
+        entry.file.first_row_id.reset();  // Only the manifest list gives out row ids.
+        writer.Add(entry);
       } while (++next != group.end() && writer.size() < target_size);
-      ManifestWriter::Result manifest = writer.Finish(NextLocation("m-"));
-      attempt_.WriteScratch(manifest.file.location, manifest.bytes);
-      manifests_.insert(manifests_.begin(), std::move(manifest.file));
-      ++created_;
+      created_.push_back(Store(writer));
     }
   }
 }
 
-void SnapshotBuilder::Number(Snapshot& snapshot) {
+void SnapshotBuilder::Number(Snapshot& snapshot, std::vector<ManifestFile>& manifests) const {
   const TableMetadata& table = attempt_.metadata();
   if (table.format_version >= 2) snapshot.sequence_number = table.last_sequence_number + 1;
   int64_t next_row_id = table.next_row_id;
-  for (ManifestFile& manifest : manifests_) {
+  for (ManifestFile& manifest : manifests) {
     for (SequenceNumber* number : {&manifest.sequence_number, &manifest.min_sequence_number}) {
       if (*number == kUnassignedSequenceNumber) *number = snapshot.sequence_number;
     }
@@ -84,15 +104,18 @@ void SnapshotBuilder::Number(Snapshot& snapshot) {
   }
 }
 
-void SnapshotBuilder::Stage(Operation operation, Properties summary) {
+std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Properties summary) {
+  ApplyRemovals();
   const TableMetadata& table = attempt_.metadata();
-  const Snapshot* parent = table.Head(branch_);
-  summary.merge(summary_.Build(parent));
-  summary["manifests-created"] = std::to_string(created_);
-  summary["manifests-kept"] = std::to_string(manifests_.size() - created_);
+  const Snapshot* parent = HeadToWrite(table, branch_);
+  summary.erase("operation");
+  for (auto& [key, value] : summary_.Build(parent)) summary[key] = std::move(value);
+  summary["manifests-created"] = std::to_string(created_.size() + replaced_);
+  summary["manifests-kept"] = std::to_string(inherited_.size() - replaced_);
+  summary["manifests-replaced"] = std::to_string(replaced_);
   if (!summary.contains(kProgressKey)) {
     // Progress in doubt is not carried: that would settle the doubt by accident.
-    CarriedProgress progress = FindProgress(table, branch_);
+    CarriedProgress progress = FindProgress(table, table.refs.contains(branch_) ? branch_ : kMainBranch);
     if (!progress.text.empty() && !progress.doubt) summary.emplace(kProgressKey, std::move(progress.text));
   }
 
@@ -107,9 +130,20 @@ void SnapshotBuilder::Stage(Operation operation, Properties summary) {
       .summary = std::move(summary),
       .schema_id = table.current_schema_id,
   });
-  Number(*snapshot);
-  attempt_.WriteScratch(snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests_));
+  std::vector<ManifestFile> manifests(created_.rbegin(), created_.rend());
+  manifests.append_range(inherited_);
+  Number(*snapshot, manifests);
+  attempt_.WriteScratch(snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests));
+  return snapshot;
+}
 
+void SnapshotBuilder::StageUnpublished(Operation operation, Properties summary) {
+  attempt_.Stage({update::AddSnapshot{Build(operation, std::move(summary))}});
+}
+
+void SnapshotBuilder::Stage(Operation operation, Properties summary) {
+  const std::shared_ptr<const Snapshot> snapshot = Build(operation, std::move(summary));
+  const TableMetadata& table = attempt_.metadata();
   const auto old_ref = table.refs.find(branch_);
   SnapshotRef ref = old_ref != table.refs.end() ? old_ref->second : SnapshotRef{};
   ref.snapshot_id = id_;

@@ -1,40 +1,65 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "spec/manifest.h"
-#include "table/commit/attempt.h"
+#include "table/commit/live_files.h"
 #include "table/commit/summary.h"
 
 namespace calve {
 
-// Makes one snapshot on one attempt, starting from the manifests of the branch's head.
+// The snapshot that a write to `branch` builds on: its head, or main's if there is no such branch yet. Null if there is
+// none. A tag is a kUsage error.
+const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch);
+
+// Makes one snapshot on one attempt, starting from the manifests of HeadToWrite().
 class SnapshotBuilder {
  public:
-  // `id` is the same on every attempt of a commit: it is how a lost reply is recognised.
-  SnapshotBuilder(Attempt& attempt, SnapshotId id, std::string branch = std::string(kMainBranch));
+  explicit SnapshotBuilder(Attempt& attempt, std::string branch = std::string(kMainBranch));
 
-  // Lists the files in new manifests.
-  void Add(std::span<const DataFile> files);
+  // Lists the files in new manifests. Their data sequence number is the snapshot's unless one is given.
+  void Add(std::span<const DataFile> files, std::optional<SequenceNumber> sequence_number = std::nullopt);
 
-  // Takes live data or delete files out of the table. One that is not live is a kConflict error.
+  // Takes live data or delete files out of the table, and with them the deletes that can no longer apply. One that is
+  // not live is a kConflict error from Stage(), and so is a second deletion vector for a data file.
   void Remove(std::span<const DataFile> files);
 
   // Writes the manifest list and moves the branch. Streams' progress is carried over unless `summary` sets it.
   void Stage(Operation operation, Properties summary = {});
 
+  // The same, but the branch stays where it is.
+  void StageUnpublished(Operation operation, Properties summary);
+
  private:
+  using EntryTest = std::function<bool(const ManifestEntry&)>;
+
   std::string NextLocation(std::string_view prefix);
-  void Number(Snapshot& snapshot);
+  ManifestFile Store(ManifestWriter& writer);
+  std::shared_ptr<const Snapshot> Build(Operation operation, Properties summary);
+  void Number(Snapshot& snapshot, std::vector<ManifestFile>& manifests) const;
+
+  // In snapshot_removal.cc.
+  void ApplyRemovals();
+  void RemoveWhere(const std::function<bool(const ManifestFile&)>& may_hold, const EntryTest& goes);
+  ManifestFile Rewrite(const ManifestFile& manifest, const EntryTest& goes);
+  SequenceNumber OldestDataSequenceNumber() const;
 
   Attempt& attempt_;
   SnapshotId id_;
   std::string branch_;
-  std::vector<ManifestFile> manifests_;  // Newest first.
-  size_t created_ = 0;
+  std::vector<ManifestFile> created_;    // Oldest first.
+  std::vector<ManifestFile> inherited_;  // Newest first.
+  size_t replaced_ = 0;
   SummaryBuilder summary_;
+
+  std::set<FileIdentity> added_;
+  std::set<std::string, std::less<>> newly_masked_;  // The data files that get a deletion vector.
+  std::map<FileIdentity, bool> removed_;             // Whether each has been found.
+  std::set<std::string, std::less<>> removed_data_;
+  PartitionSet partitions_;  // Of the removed files and the new vectors.
 };
 
 }  // namespace calve
