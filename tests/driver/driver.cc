@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "catalog/config.h"
+#include "table/change/file_changes.h"
 
 namespace calve::driver {
 namespace {
@@ -26,9 +27,9 @@ std::shared_ptr<Catalog> CatalogOf(const Request& request) {
 
 // Several held changes make one commit.
 Json CommitHeld(const Request& request) {
-  return request.Submit(request.LoadOrPlanTable(), [held = request["held"]](Attempt& attempt) {
-    for (const size_t number : held) HeldChanges().at(number)(attempt);
-  });
+  std::vector<Change> changes;
+  for (const size_t number : request["held"]) changes.push_back(HeldChanges().at(number));
+  return request.Submit(request.LoadOrPlanTable(), Transaction(std::move(changes)));
 }
 
 const Handlers kDriverHandlers = {{"commit", CommitHeld}};
@@ -52,6 +53,13 @@ Json Answer(const std::string& line) {
 
 Handlers::Handlers(std::initializer_list<std::pair<const char*, Handler>> handlers) {
   for (const auto& handler : handlers) Assert(AllHandlers().insert(handler).second, "requests have distinct names");
+}
+
+Handler Submitting(std::function<Change(const Request&, const Table&)> plan) {
+  return [plan = std::move(plan)](const Request& request) {
+    const Table table = request.LoadTable();
+    return request.Submit(table, plan(request, table));
+  };
 }
 
 Table Request::LoadTable() const {

@@ -50,6 +50,9 @@ class Request {
 
 using Handler = std::function<Json(const Request&)>;
 
+// A handler that plans a change on the request's table and submits it.
+Handler Submitting(std::function<Change(const Request&, const Table&)> plan);
+
 // Each file of handlers defines one of these.
 struct Handlers {
   Handlers(std::initializer_list<std::pair<const char*, Handler>> handlers);

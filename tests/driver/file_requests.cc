@@ -1,6 +1,7 @@
 // Writing data files, and changes to the set of a table's files.
 #include "data/fanout_writer.h"
 #include "driver/driver.h"
+#include "table/change/file_changes.h"
 #include "table/commit/snapshot_builder.h"
 
 namespace calve::driver {
@@ -24,17 +25,78 @@ Json WriteFilesRequest(const Request& request) {
   return FilesToJson(WriteRequestRows(request, table), table.metadata());
 }
 
-Json AppendRequest(const Request& request) {
-  const Table table = request.LoadTable();
-  const SnapshotId id = table.runtime().random->PositiveId();
-  return request.Submit(table, [id, files = WriteRequestRows(request, table)](Attempt& attempt) {
-    SnapshotBuilder snapshot(attempt, id);
-    snapshot.Add(files);
-    snapshot.Stage(Operation::kAppend);
-  });
+// The files under "added", and new ones with the "rows".
+std::vector<DataFile> AddedFiles(const Request& request, const Table& table) {
+  std::vector<DataFile> files = FilesFromJson(request.Get<Json>("added"), table.metadata());
+  if (request.Has("rows")) files.append_range(WriteRequestRows(request, table));
+  return files;
 }
 
-const Handlers kFileHandlers = {{"write_files", WriteFilesRequest}, {"append", AppendRequest}};
+std::vector<DataFile> RemovedFiles(const Request& request, const Table& table) {
+  return FilesFromJson(request.Get<Json>("removed"), table.metadata());
+}
+
+SnapshotTarget SnapshotTargetOf(const Request& request) {
+  return {.branch = request.Get("branch", std::string(kMainBranch)),
+          .summary = request.Get<Properties>("summary"),
+          .stage_only = request.Get("stage_only", false)};
+}
+
+Expression WhereOf(const Request& request, const Table& table) {
+  return request.Has("where") ? ParsePredicate(request.Text("where"), table.metadata().schema()) : Expression();
+}
+
+// The branch as it is now.
+ReadBasis ReadBasisOf(const Request& request, const Table& table) {
+  const Snapshot* head = HeadToWrite(table.metadata(), SnapshotTargetOf(request).branch);
+  return {.snapshot = head != nullptr ? std::optional(head->id) : std::nullopt,
+          .filter = WhereOf(request, table),
+          .isolation =
+              request.Get<std::string>("isolation") == "snapshot" ? Isolation::kSnapshot : Isolation::kSerializable};
+}
+
+std::optional<ReadBasis> BasisUnlessBlind(const Request& request, const Table& table) {
+  return request.Get("blind", false) ? std::nullopt : std::optional(ReadBasisOf(request, table));
+}
+
+Change PlanAppend(const Request& request, const Table& table) {
+  return AppendFiles(AddedFiles(request, table), SnapshotTargetOf(request));
+}
+
+Change PlanOverwrite(const Request& request, const Table& table) {
+  return OverwriteByFilter(WhereOf(request, table), AddedFiles(request, table), BasisUnlessBlind(request, table),
+                           SnapshotTargetOf(request));
+}
+
+Change PlanOverwriteFiles(const Request& request, const Table& table) {
+  return OverwriteFiles(RemovedFiles(request, table), AddedFiles(request, table), ReadBasisOf(request, table),
+                        SnapshotTargetOf(request));
+}
+
+Change PlanReplacePartitions(const Request& request, const Table& table) {
+  return ReplacePartitions(AddedFiles(request, table), BasisUnlessBlind(request, table), SnapshotTargetOf(request));
+}
+
+Change PlanRowDelta(const Request& request, const Table& table) {
+  return ApplyRowDelta({.added = AddedFiles(request, table),
+                        .removed = RemovedFiles(request, table),
+                        .referenced_data_files = request.Get<std::vector<std::string>>("referenced"),
+                        .rewrites_rows = request.Get("rewrites_rows", false)},
+                       BasisUnlessBlind(request, table), SnapshotTargetOf(request));
+}
+
+Change PlanRewrite(const Request& request, const Table& table) {
+  return RewriteFiles(RemovedFiles(request, table), AddedFiles(request, table),
+                      ReadBasisOf(request, table).snapshot.value_or(0), SnapshotTargetOf(request));
+}
+
+const Handlers kFileHandlers = {{"write_files", WriteFilesRequest},
+                                {"append", Submitting(PlanAppend)},
+                                {"overwrite", Submitting(PlanOverwrite)},
+                                {"overwrite_files", Submitting(PlanOverwriteFiles)},
+                                {"replace_partitions", Submitting(PlanReplacePartitions)},
+                                {"row_delta", Submitting(PlanRowDelta)},
+                                {"rewrite", Submitting(PlanRewrite)}};
 
 }  // namespace
 }  // namespace calve::driver
