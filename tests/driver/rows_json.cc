@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "data/arrow_status.h"
+#include "data/variant.h"
 #include "driver/driver.h"
 #include "spec/value_codec.h"
 
@@ -28,6 +29,12 @@ void AppendStruct(arrow::StructBuilder& builder, const Type& type, const Json& o
   }
 }
 
+void AppendVariant(arrow::StructBuilder& builder, const VariantBytes& variant) {
+  Check(builder.Append());
+  AppendValue(*builder.field_builder(0), Primitive(TypeId::kBinary), variant.metadata);
+  AppendValue(*builder.field_builder(1), Primitive(TypeId::kBinary), variant.value);
+}
+
 void AppendMap(arrow::MapBuilder& builder, const Type& type, const Json& map) {
   Check(builder.Append());
   for (const auto& [key, item] : map.items()) {
@@ -41,6 +48,8 @@ void AppendJson(arrow::ArrayBuilder& builder, const Type& type, const Json& valu
     Check(builder.AppendNull());
   } else if (type.id == TypeId::kStruct) {
     AppendStruct(dynamic_cast<arrow::StructBuilder&>(builder), type, value);
+  } else if (type.id == TypeId::kVariant) {
+    AppendVariant(dynamic_cast<arrow::StructBuilder&>(builder), VariantFromJson(value.dump()));
   } else if (type.id == TypeId::kMap) {
     AppendMap(dynamic_cast<arrow::MapBuilder&>(builder), type, value);
   } else if (type.id == TypeId::kList) {
