@@ -11,22 +11,6 @@
 namespace calve {
 namespace {
 
-// Zero for a type that is no time.
-int64_t NanosPerTick(const arrow::DataType& type) {
-  constexpr std::array<int64_t, 4> kByUnit = {1'000'000'000, 1'000'000, 1000, 1};
-  switch (type.id()) {
-    case arrow::Type::DATE32:
-      return 86'400 * kByUnit[0];
-    case arrow::Type::TIME32:
-    case arrow::Type::TIME64:
-      return kByUnit.at(static_cast<const arrow::TimeType&>(type).unit());
-    case arrow::Type::TIMESTAMP:
-      return kByUnit.at(static_cast<const arrow::TimestampType&>(type).unit());
-    default:
-      return 0;
-  }
-}
-
 ColumnData Relabel(const ColumnData& column, const std::shared_ptr<arrow::DataType>& type) {
   ColumnData result = column->Copy();
   result->type = type;
@@ -46,6 +30,21 @@ ColumnData FloorTicks(const ColumnData& column, const std::shared_ptr<arrow::Dat
 }
 
 }  // namespace
+
+int64_t NanosPerTick(const arrow::DataType& type) {
+  constexpr std::array<int64_t, 4> kByUnit = {1'000'000'000, 1'000'000, 1000, 1};
+  switch (type.id()) {
+    case arrow::Type::DATE32:
+      return 86'400 * kByUnit[0];
+    case arrow::Type::TIME32:
+    case arrow::Type::TIME64:
+      return kByUnit.at(static_cast<const arrow::TimeType&>(type).unit());
+    case arrow::Type::TIMESTAMP:
+      return kByUnit.at(static_cast<const arrow::TimestampType&>(type).unit());
+    default:
+      return 0;
+  }
+}
 
 bool CanConvert(const arrow::DataType& from, const arrow::DataType& to) {
   const arrow::Type::type id = from.id();

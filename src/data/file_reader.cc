@@ -12,8 +12,8 @@ std::unique_ptr<FileReader> OpenFileReader(Storage& storage, const DataFile& fil
          ToString(file.format));
   }
   return OpenParquetReader(
-      storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata}),
-      file.record_count, request);
+      storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata}), file,
+      request);
 }
 
 }  // namespace calve

@@ -50,6 +50,7 @@ void ColumnChunk::Append(const arrow::RecordBatch& batch) {
     cells.Load(batch, *path_, static_cast<int32_t>(row), static_cast<int32_t>(rows));
     AppendLevels(cells);
     values_->Append(cells);
+    if (bloom_) values_->AddTo(*bloom_, cells);
     row += rows;
     page_rows_ += rows;
     const bool full = values_->page_bytes() + (page_slots_ / 8) >= settings.page_bytes;
@@ -139,7 +140,7 @@ int64_t ColumnChunk::size() const {
 }
 
 int64_t ColumnChunk::memory() const {
-  return compressed_bytes_ + values_->memory() +
+  return compressed_bytes_ + values_->memory() + (bloom_ ? bloom_->memory() : 0) +
          static_cast<int64_t>(sizeof *this + (pages_.capacity() * sizeof(parquet::DataPageV1)) +
                               ((definitions_.capacity() + repetitions_.capacity()) * sizeof(uint16_t)));
 }

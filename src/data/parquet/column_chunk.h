@@ -28,6 +28,10 @@ class ColumnChunk {
   // The arguments must outlive the chunk.
   ColumnChunk(const parquet::ColumnDescriptor& column, const LeafPath& path, ChunkWorkspace& workspace);
 
+  // Only before the first rows.
+  void StartBloomFilter(BloomSettings settings) { bloom_ = std::make_unique<BloomBuilder>(settings); }
+  std::unique_ptr<BloomBuilder> TakeBloomFilter() { return std::move(bloom_); }  // Null if none was started.
+
   void Append(const arrow::RecordBatch& batch);
 
   // Writes the pages, fills in `metadata` and closes `out`. Returns the size before compression. Call it once.
@@ -52,6 +56,7 @@ class ColumnChunk {
   const LeafPath* path_;
   ChunkWorkspace* workspace_;
   std::unique_ptr<ValueEncoder> values_;
+  std::unique_ptr<BloomBuilder> bloom_;
 
   // The open page. Its levels are empty for as long as every row has exactly one value.
   std::vector<uint16_t> definitions_;

@@ -4,26 +4,24 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
-#include <parquet/size_statistics.h>
+#include <parquet/file_writer.h>
 
 #include <algorithm>
 
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
+#include "data/parquet/skip/group_filter.h"
+#include "data/parquet/skip/group_rows.h"
 #include "data/projection.h"
 
 namespace calve {
 namespace {
 
-constexpr int64_t kMostBatchRows = 32'768;
-constexpr size_t kBatchBytes = 8 << 20;
-constexpr size_t kBatchBytesPerColumn = 16 << 10;  // Keeps the fixed cost of a column small in very wide tables.
-
-std::unique_ptr<parquet::ParquetFileReader> OpenFooter(const std::shared_ptr<ArrowInput>& input) {
+std::unique_ptr<SkippingFile> OpenFooter(const std::shared_ptr<ArrowInput>& input) {
   parquet::ReaderProperties properties;
   properties.enable_buffered_stream();  // A page at a time, not a column chunk.
   properties.set_page_checksum_verification(true);
-  auto file = parquet::ParquetFileReader::Open(input, properties);
+  auto file = std::make_unique<SkippingFile>(input, properties);
   // Arrow would restore the writer's in-memory types from this, and has no switch against it.
   if (const auto keys = std::const_pointer_cast<arrow::KeyValueMetadata>(file->metadata()->key_value_metadata())) {
     while (keys->Contains("ARROW:schema")) Check(keys->Delete("ARROW:schema"));
@@ -58,87 +56,86 @@ parquet::ArrowReaderProperties DecodingFor(const Schema& projection) {
   return properties;
 }
 
-int64_t BatchRowsFor(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves) {
-  double bytes = 1;
-  for (const int leaf : leaves) {
-    const auto chunk = group.ColumnChunk(leaf);
-    // A dictionary hides how large the values are once they are spelled out.
-    const auto sizes = chunk->size_statistics();
-    const int64_t spelled_out = sizes ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0;
-    bytes += std::max({static_cast<double>(chunk->total_uncompressed_size()), static_cast<double>(spelled_out),
-                       static_cast<double>(chunk->num_values()) * sizeof(int64_t), 0.0});
-  }
-  const auto batch_bytes = static_cast<double>(std::max(kBatchBytes, leaves.size() * kBatchBytesPerColumn));
-  const double rows = batch_bytes * static_cast<double>(group.num_rows()) / bytes;
-  return static_cast<int64_t>(std::clamp<double>(rows, 1, kMostBatchRows));
+std::unique_ptr<parquet::arrow::FileReader> ReaderOf(std::unique_ptr<SkippingFile> contents, const Schema& projection) {
+  auto file = std::make_unique<parquet::ParquetFileReader>();
+  file->Open(std::move(contents));
+  return Unwrap(
+      parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file), DecodingFor(projection)));
+}
+
+arrow::FieldVector StoredFields(const parquet::arrow::FileReader& reader) {
+  arrow::FieldVector fields;
+  for (const auto& column : reader.manifest().schema_fields) fields.push_back(column.field);
+  return fields;
 }
 
 class ParquetReader final : public FileReader {
  public:
-  ParquetReader(std::shared_ptr<ArrowInput> input, int64_t record_count, const ReadRequest& request)
+  ParquetReader(std::shared_ptr<ArrowInput> input, std::unique_ptr<SkippingFile> contents, const DataFile& file,
+                const ReadRequest& request)
       : input_(std::move(input)),
-        file_(Unwrap(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), OpenFooter(input_),
-                                                      DecodingFor(request.projection)))),
-        footer_(file_->parquet_reader()->metadata()),
-        projection_(StoredFields(), request) {
-    CheckRowCount(*footer_, record_count);
+        contents_(contents.get()),
+        footer_(contents->metadata()),
+        reader_(ReaderOf(std::move(contents), request.projection)),
+        projection_(StoredFields(*reader_), request),
+        filter_(*reader_, file, request, projection_),
+        split_{request.split_begin, request.split_end},
+        counts_(request.counts != nullptr ? request.counts : &unwanted_counts_) {
+    CheckRowCount(*footer_, file.record_count);
   }
 
   std::optional<FileBatch> Next() override {
     return input_->Guard([&]() -> std::optional<FileBatch> {
-      while (rows_left_ == 0) {
+      while (true) {
+        if (const auto run = rows_ ? rows_->Next() : std::nullopt) {
+          counts_->rows_read += run->rows.size();
+          return FileBatch{.rows = projection_.Apply(run->columns, run->rows.size()),
+                           .first_position = positions_.begin + run->rows.begin};
+        }
         if (next_group_ == footer_->num_row_groups()) return std::nullopt;
         StartGroup(next_group_++);
       }
-      FileBatch batch{.rows = ReadBatch(), .first_position = position_};
-      position_ += batch.rows->num_rows();
-      rows_left_ -= batch.rows->num_rows();
-      return batch;
     });
   }
 
  private:
-  arrow::FieldVector StoredFields() const {
-    arrow::FieldVector fields;
-    for (const auto& column : file_->manifest().schema_fields) fields.push_back(column.field);
-    return fields;
-  }
-
   void StartGroup(int index) {
     const auto group = footer_->RowGroup(index);
-    rows_left_ = group->num_rows();
-    batches_.reset();
-    if (rows_left_ == 0 || projection_.leaves().empty()) return;
-    file_->set_batch_size(BatchRowsFor(*group, projection_.leaves()));
-    batches_ = Unwrap(file_->GetRecordBatchReader({index}, projection_.leaves()));
+    positions_ = {positions_.end, positions_.end + group->num_rows()};
+    rows_.reset();
+    if (positions_.size() == 0 || !IsInSplit(*group)) return;
+    ++counts_->groups;
+    Intervals wanted = filter_.Select(index, *counts_);
+    if (!wanted.empty()) rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted));
   }
 
-  Batch ReadBatch() {
-    if (!batches_) return projection_.Apply({}, std::min(rows_left_, kMostBatchRows));
-    const Batch stored = Unwrap(batches_->Next());
-    if (!stored || stored->num_rows() == 0 || stored->num_rows() > rows_left_) {
-      Fail(ErrorKind::kInvalid, "row group {} does not hold the rows that the footer claims", next_group_ - 1);
-    }
-    Check(stored->Validate());
-    return projection_.Apply(stored->column_data(), stored->num_rows());
+  // A group whose offset is damaged must still fall in some split, or its rows would be lost in silence.
+  bool IsInSplit(const parquet::RowGroupMetaData& group) const {
+    const int64_t claimed = group.num_columns() == 0 ? 0 : FirstByteOf(*group.ColumnChunk(0));
+    const int64_t start = std::clamp<int64_t>(claimed, sizeof parquet::kParquetMagic, Unwrap(input_->GetSize()) - 1);
+    return split_.begin <= start && start < split_.end;
   }
 
   std::shared_ptr<ArrowInput> input_;
-  std::unique_ptr<parquet::arrow::FileReader> file_;
+  SkippingFile* contents_;  // Owned by `reader_`.
   std::shared_ptr<parquet::FileMetaData> footer_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
   Projection projection_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;  // Null when no stored column is needed.
+  GroupFilter filter_;
+  Interval split_;
+  ReadCounts unwanted_counts_;
+  ReadCounts* counts_;
   int next_group_ = 0;
-  int64_t rows_left_ = 0;  // In the current row group.
-  int64_t position_ = 0;
+  Interval positions_;  // Of the current row group.
+  std::optional<GroupRows> rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<FileReader> OpenParquetReader(std::unique_ptr<InputFile> file, int64_t record_count,
+std::unique_ptr<FileReader> OpenParquetReader(std::unique_ptr<InputFile> bytes, const DataFile& file,
                                               const ReadRequest& request) {
-  const auto input = std::make_shared<ArrowInput>(std::move(file));
-  return input->Guard([&] { return std::make_unique<ParquetReader>(input, record_count, request); });
+  const auto input = std::make_shared<ArrowInput>(std::move(bytes));
+  return input->Guard([&] { return std::make_unique<ParquetReader>(input, OpenFooter(input), file, request); });
 }
 
 }  // namespace calve

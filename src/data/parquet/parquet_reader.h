@@ -4,8 +4,8 @@
 
 namespace calve {
 
-// Fails with kInvalid unless the file holds `record_count` rows.
-std::unique_ptr<FileReader> OpenParquetReader(std::unique_ptr<InputFile> file, int64_t record_count,
+// Fails with kInvalid unless the bytes hold as many rows as `file` records.
+std::unique_ptr<FileReader> OpenParquetReader(std::unique_ptr<InputFile> bytes, const DataFile& file,
                                               const ReadRequest& request);
 
 }  // namespace calve

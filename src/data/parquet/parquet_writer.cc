@@ -24,8 +24,9 @@ constexpr int64_t kOpenFileBytes = int64_t{128} << 10;
 
 class ParquetFactory final : public FileWriterFactory {
  public:
-  ParquetFactory(const Schema& schema, const ParquetSettings& settings)
+  ParquetFactory(const Schema& schema, const ParquetSettings& settings, std::map<FieldId, BloomSettings> filtered)
       : paths(LeafPaths(*ToArrowSchema(schema))),
+        blooms(std::move(filtered)),
         properties(parquet::WriterProperties::Builder()
                        .compression(settings.codec)
                        ->created_by(Format("calve version {}", Version()))
@@ -39,10 +40,16 @@ class ParquetFactory final : public FileWriterFactory {
   int64_t group_bytes() const override { return workspace.settings.group_bytes; }
   std::unique_ptr<FileWriter> Open(std::unique_ptr<OutputFile> file) override;
 
-  ColumnChunk NewChunk(int leaf) { return {*columns.Column(leaf), paths[leaf], workspace}; }
+  ColumnChunk NewChunk(int leaf) {
+    ColumnChunk chunk(*columns.Column(leaf), paths[leaf], workspace);
+    const auto bloom = blooms.find(columns.Column(leaf)->schema_node()->field_id());
+    if (bloom != blooms.end()) chunk.StartBloomFilter(bloom->second);
+    return chunk;
+  }
 
   parquet::SchemaDescriptor columns;
   std::vector<LeafPath> paths;
+  std::map<FieldId, BloomSettings> blooms;
   std::shared_ptr<parquet::WriterProperties> properties;
   ChunkWorkspace workspace;
 };
@@ -100,6 +107,7 @@ class ParquetWriter final : public FileWriter {
       const auto locations = index_->WriteTo(output_.get());
       footer_->SetIndexLocations(parquet::IndexKind::kColumnIndex, locations.column_index_locations);
       footer_->SetIndexLocations(parquet::IndexKind::kOffsetIndex, locations.offset_index_locations);
+      footer_->SetIndexLocations(parquet::IndexKind::kBloomFilter, bloom_locations_);
       parquet::WriteFileMetaData(*footer_->Finish(), output_.get());
     });
     WrittenFile file{.size = output_->position(), .split_offsets = std::move(split_offsets_), .columns = Facts()};
@@ -122,15 +130,29 @@ class ParquetWriter final : public FileWriter {
       parquet::RowGroupMetaDataBuilder* group = footer_->AppendRowGroup();
       index_->AppendRowGroup();
       int64_t uncompressed_bytes = 0;
+      std::map<int, std::unique_ptr<BloomBuilder>> blooms;
       for (int leaf = 0; leaf < std::ssize(totals_); ++leaf) {
-        uncompressed_bytes += WriteChunk(leaf, chunk_of(leaf), *group->NextColumnChunk());
+        ColumnChunk chunk = chunk_of(leaf);
+        uncompressed_bytes += WriteChunk(leaf, chunk, *group->NextColumnChunk());
+        if (auto bloom = chunk.TakeBloomFilter()) blooms.emplace(leaf, std::move(bloom));
       }
+      for (const auto& [leaf, bloom] : blooms) WriteBloomFilter(leaf, *bloom);
       group->set_num_rows(rows);
       group->Finish(uncompressed_bytes);
     });
   }
 
-  int64_t WriteChunk(int leaf, ColumnChunk chunk, parquet::ColumnChunkMetaDataBuilder& metadata) {
+  // Straight after its row group, so that its memory is free again.
+  void WriteBloomFilter(int leaf, BloomBuilder& bloom) {
+    const int64_t start = output_->position();
+    bloom.WriteTo(*output_);
+    bloom_locations_.emplace_back(
+        parquet::ColumnChunkId{.row_group_index = static_cast<int32_t>(split_offsets_.size() - 1),
+                               .column_index = leaf},
+        parquet::IndexLocation{.offset = start, .length = static_cast<int32_t>(output_->position() - start)});
+  }
+
+  int64_t WriteChunk(int leaf, ColumnChunk& chunk, parquet::ColumnChunkMetaDataBuilder& metadata) {
     const ParquetSettings& settings = factory_->workspace.settings;
     const bool ordered = metadata.descr()->sort_order() != parquet::SortOrder::UNKNOWN;
     const auto pages = parquet::PageWriter::Open(
@@ -168,6 +190,7 @@ class ParquetWriter final : public FileWriter {
   std::unique_ptr<parquet::PageIndexBuilder> index_;
   std::vector<ColumnTotals> totals_;
   std::vector<int64_t> split_offsets_;
+  parquet::IndexLocations bloom_locations_;
   int64_t footer_memory_ = 0;
 
   std::vector<ColumnChunk> open_;
@@ -183,7 +206,8 @@ std::unique_ptr<FileWriter> ParquetFactory::Open(std::unique_ptr<OutputFile> fil
 }  // namespace
 
 std::unique_ptr<FileWriterFactory> MakeParquetWriterFactory(const Schema& schema, const Properties& properties) {
-  return std::make_unique<ParquetFactory>(schema, ReadParquetSettings(properties));
+  return std::make_unique<ParquetFactory>(schema, ReadParquetSettings(properties),
+                                          ReadBloomSettings(schema, properties));
 }
 
 }  // namespace calve

@@ -40,6 +40,13 @@ class TypedEncoder final : public ValueEncoder {
     if (on_trial_ && trial_values_ >= kTrialValues) JudgeDictionary();
   }
 
+  void AddTo(BloomBuilder& bloom, const LeafCells& cells) const override {
+    if (cells.present().empty()) return;
+    const auto read = Physical::Reader(cells.column());
+    Physical physical = physical_;
+    for (const int32_t cell : cells.present()) bloom.Add(physical.Bytes(read(cell)));
+  }
+
   bool must_end_page() const override {
     return indexed_ && (rejected_ || dictionary_bytes() >= most_dictionary_bytes_);
   }

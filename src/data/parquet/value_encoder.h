@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "data/parquet/bloom_builder.h"
 #include "data/parquet/leaf_cells.h"
 #include "spec/value.h"
 
@@ -32,6 +33,7 @@ class ValueEncoder {
   virtual ~ValueEncoder() = default;
 
   virtual void Append(const LeafCells& cells) = 0;
+  virtual void AddTo(BloomBuilder& bloom, const LeafCells& cells) const = 0;
 
   // Whether the page must end before more values come, so that the encoding can change.
   virtual bool must_end_page() const = 0;
