@@ -1,19 +1,26 @@
 #include "data/file_reader.h"
 
 #include "base/error.h"
+#include "data/avro/avro_reader.h"
+#include "data/orc/orc_reader.h"
 #include "data/parquet/parquet_reader.h"
 
 namespace calve {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a reader may keep the request.
 std::unique_ptr<FileReader> OpenFileReader(Storage& storage, const DataFile& file, ReadRequest request) {
-  if (file.format != FileFormat::kParquet) {
-    Fail(ErrorKind::kInvalid, "cannot read {}: Calve reads only Parquet data files, not {}", file.location,
-         ToString(file.format));
+  auto bytes = storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata});
+  switch (file.format) {
+    case FileFormat::kParquet:
+      return OpenParquetReader(std::move(bytes), file, request);
+    case FileFormat::kOrc:
+      return OpenOrcReader(std::move(bytes), file.record_count, request);
+    case FileFormat::kAvro:
+      return OpenAvroReader(std::move(bytes), file.record_count, request);
+    case FileFormat::kPuffin:
+      break;
   }
-  return OpenParquetReader(
-      storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata}), file,
-      request);
+  Fail(ErrorKind::kInvalid, "cannot read {}: a {} file holds no rows", file.location, ToString(file.format));
 }
 
 }  // namespace calve

@@ -1,16 +1,19 @@
 #include "data/file_writer.h"
 
 #include "base/error.h"
+#include "data/avro/avro_writer.h"
+#include "data/orc/orc_writer.h"
 #include "data/parquet/parquet_writer.h"
 
 namespace calve {
 
 std::unique_ptr<FileWriterFactory> MakeFileWriterFactory(const Schema& schema, const Properties& properties) {
   const std::string format = GetString(properties, "write.format.default", "parquet");
-  if (ParseFileFormat(format) != FileFormat::kParquet) {
-    Fail(ErrorKind::kInvalid, "write.format.default is {}, but Calve writes only parquet", Quote(format));
-  }
-  return MakeParquetWriterFactory(schema, properties);
+  const std::optional<FileFormat> parsed = ParseFileFormat(format);
+  if (parsed == FileFormat::kParquet) return MakeParquetWriterFactory(schema, properties);
+  if (parsed == FileFormat::kOrc) return MakeOrcWriterFactory(schema, properties);
+  if (parsed == FileFormat::kAvro) return MakeAvroWriterFactory(schema, properties);
+  Fail(ErrorKind::kInvalid, "write.format.default is {}, but must be parquet, orc or avro", Quote(format));
 }
 
 int64_t GetPositive(const Properties& properties, std::string_view key, int64_t fallback, int64_t most) {
