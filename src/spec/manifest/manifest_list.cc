@@ -12,10 +12,19 @@
 namespace calve {
 namespace {
 
-avro::Metadata ListHeader(int version, const Snapshot& snapshot) {
+// An Avro file cut between two blocks still parses, and nothing records a list's length. So ours say how long they are.
+constexpr const char* kManifestCountKey = "calve.manifest-count";
+
+void RequireWholeList(const avro::Metadata& header, int64_t found) {
+  const int64_t written = GetInteger(header, kManifestCountKey, 0);
+  if (found < written) Fail(ErrorKind::kInvalid, "it is cut short: it holds {} of its {} manifests", found, written);
+}
+
+avro::Metadata ListHeader(int version, const Snapshot& snapshot, size_t manifests) {
   avro::Metadata header = {{"snapshot-id", std::to_string(snapshot.id)},
                            {"parent-snapshot-id", snapshot.parent_id ? std::to_string(*snapshot.parent_id) : "null"},
-                           {"format-version", std::to_string(version)}};
+                           {"format-version", std::to_string(version)},
+                           {kManifestCountKey, std::to_string(manifests)}};
   if (version >= 2) header["sequence-number"] = std::to_string(snapshot.sequence_number);
   if (version >= 3 && snapshot.first_row_id) header["first-row-id"] = std::to_string(*snapshot.first_row_id);
   return header;
@@ -114,7 +123,8 @@ void ReadListField(avro::Decoder& in, const ReadStep& step, ManifestFile& manife
 
 std::string WriteManifestList(int format_version, const Snapshot& snapshot, std::span<const ManifestFile> manifests) {
   avro::ContainerWriter file(AvroSchemaJson("manifest_file", manifest_layout::ListFields(format_version)),
-                             avro::Codec::kDeflate, ListHeader(format_version, snapshot), manifest_layout::kSyncMarker);
+                             avro::Codec::kDeflate, ListHeader(format_version, snapshot, manifests.size()),
+                             manifest_layout::kSyncMarker);
   for (const ManifestFile& manifest : manifests) {
     EncodeListEntry(file.encoder(), manifest, format_version);
     file.EndRecord();
@@ -134,6 +144,7 @@ std::vector<ManifestFile> ReadManifestList(std::string_view bytes, std::string_v
       if (manifest.location.empty()) Fail(ErrorKind::kInvalid, "an entry has no location");
       manifests.push_back(std::move(manifest));
     });
+    RequireWholeList(file.metadata(), std::ssize(manifests));
     return manifests;
   } catch (const Error& error) {
     throw error.At(Format("cannot read manifest list {}", location));
