@@ -6,6 +6,7 @@
 #include "base/iso8601.h"
 #include "cli/command.h"
 #include "cli/print.h"
+#include "table/inspect/metadata_scan.h"
 
 namespace calve {
 namespace {
@@ -56,18 +57,7 @@ void PrintScanReport(const Scan& scan, OutputForm form) {
   PrintRows(form, {"unit", "skipped_by", "considered", "skipped", "kept"}, levels);
 }
 
-void RunScan(const Context& context, const ScanFlags& flags) {
-  if (flags.count && (flags.form == OutputForm::kParquet || flags.form == OutputForm::kArrow)) {
-    Fail(ErrorKind::kUsage, "--count prints one number and has no binary form. Leave out --output");
-  }
-  if (flags.explain && flags.form != OutputForm::kTable && flags.form != OutputForm::kJson) {
-    Fail(ErrorKind::kUsage, "--explain takes --output table or json");
-  }
-  const Scan scan(context.OpenTable(flags.table), flags.options);
-  if (flags.explain) {
-    PrintScanReport(scan, flags.form);
-    return;
-  }
+void PrintScanResult(const auto& scan, const ScanFlags& flags) {
   if (flags.count) {
     Print(Format("{}\n", scan.Count()));
     return;
@@ -77,6 +67,34 @@ void RunScan(const Context& context, const ScanFlags& flags) {
   writer->Finish();
 }
 
+// The table, and the metadata table if NAMESPACE.NAME.files or PATH#files names one and no real table.
+std::pair<Table, std::string> OpenScanTarget(const Context& context, const std::string& text) try {
+  return {context.OpenTable(text), ""};
+} catch (const Error& error) {
+  const size_t cut = text.find_last_of(".#");
+  const bool has_table_part = cut != std::string::npos && (text[cut] == '#' || text.find('.') < cut);
+  if (error.kind() != ErrorKind::kNotFound || !has_table_part || !IsMetadataTableName(text.substr(cut + 1))) throw;
+  return {context.OpenTable(text.substr(0, cut)), text.substr(cut + 1)};
+}
+
+void RunScan(const Context& context, const ScanFlags& flags) {
+  if (flags.count && (flags.form == OutputForm::kParquet || flags.form == OutputForm::kArrow)) {
+    Fail(ErrorKind::kUsage, "--count prints one number and has no binary form. Leave out --output");
+  }
+  if (flags.explain && flags.form != OutputForm::kTable && flags.form != OutputForm::kJson) {
+    Fail(ErrorKind::kUsage, "--explain takes --output table or json");
+  }
+  const auto [table, metadata_table] = OpenScanTarget(context, flags.table);
+  if (!metadata_table.empty()) {
+    if (flags.explain) Fail(ErrorKind::kUsage, "a metadata table has no plan to explain. Leave out --explain");
+    PrintScanResult(MetadataScan(table, metadata_table, flags.options), flags);
+  } else if (flags.explain) {
+    PrintScanReport(Scan(table, flags.options), flags.form);
+  } else {
+    PrintScanResult(Scan(table, flags.options), flags);
+  }
+}
+
 }  // namespace
 
 void AddScanCommand(CLI::App& program, Context& context) {
@@ -84,6 +102,7 @@ void AddScanCommand(CLI::App& program, Context& context) {
                                  {"calve scan demo.events --columns id,ts --limit 10", "calve scan demo.events --count",
                                   "calve scan demo.events --where \"id > 50 AND ts >= '2026-01-01'\" --explain",
                                   "calve scan demo.events --as-of 2026-01-31T12:00:00Z",
+                                  "calve scan demo.events.files --columns file_path,record_count",
                                   "calve scan warehouse/demo/events --output parquet > events.parquet"});
   const auto flags = std::make_shared<ScanFlags>();
   AddTableOrPath(command, flags->table);

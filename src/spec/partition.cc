@@ -30,21 +30,6 @@ std::string EscapePathPart(std::string_view text) {
   return escaped;
 }
 
-std::string PartitionValueText(TransformKind kind, const Type& type, const Value& value) {
-  const auto* units = std::get_if<int64_t>(&value);
-  if (units == nullptr) return ToText(type, value);
-  if (kind == TransformKind::kYear) return Format("{:04}", 1970 + *units);
-  if (kind == TransformKind::kMonth) {
-    const int64_t years = FloorDivide(*units, 12);
-    return Format("{:04}-{:02}", 1970 + years, *units - (years * 12) + 1);
-  }
-  if (kind == TransformKind::kHour) {
-    const int64_t days = FloorDivide(*units, 24);
-    return Format("{}-{:02}", FormatDate(days), *units - (days * 24));
-  }
-  return ToText(type, value);
-}
-
 template <typename T>
 void AppendKeyPart(std::string& key, const T& part) {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -88,6 +73,21 @@ std::vector<Field> PartitionType(const PartitionSpec& spec, const Schema& schema
     fields.push_back(PartitionTupleField(field, schema.FindField(field.source_id)));
   }
   return fields;
+}
+
+std::string PartitionValueText(TransformKind kind, const Type& type, const Value& value) {
+  const auto* units = std::get_if<int64_t>(&value);
+  if (units == nullptr) return ToText(type, value);
+  if (kind == TransformKind::kYear) return Format("{:04}", 1970 + *units);
+  if (kind == TransformKind::kMonth) {
+    const int64_t years = FloorDivide(*units, 12);
+    return Format("{:04}-{:02}", 1970 + years, *units - (years * 12) + 1);
+  }
+  if (kind == TransformKind::kHour) {
+    const int64_t days = FloorDivide(*units, 24);
+    return Format("{}-{:02}", FormatDate(days), *units - (days * 24));
+  }
+  return ToText(type, value);
 }
 
 std::string PartitionPath(const PartitionSpec& spec, const std::vector<Field>& partition_type,

@@ -65,6 +65,9 @@ std::string PartitionKey(const Partition& partition);
 std::vector<Field> PartitionType(const PartitionSpec& spec, const Schema& schema);
 Field PartitionTupleField(const PartitionField& field, const Field* source);  // One of them; `source` may be null.
 
+// A transform's result as people write it: month 674 is "2026-03". `type` is the result's.
+std::string PartitionValueText(TransformKind kind, const Type& type, const Value& value);
+
 // "ts_day=2026-01-01/id_bucket=3", safe as folder names: escaped, and with long values cut. For people only.
 std::string PartitionPath(const PartitionSpec& spec, const std::vector<Field>& partition_type,
                           const Partition& partition);

@@ -20,6 +20,9 @@ struct ScanOptions {
   SnapshotChoice at;
 };
 
+// The columns in the order given; a dotted path keeps the structs that lead to it. `table` is for the kUsage error.
+Schema SelectColumns(std::string_view table, const Schema& schema, const std::vector<std::string>& columns);
+
 // What each level of a scan skipped.
 struct ScanReport {
   PlanCounts plan;

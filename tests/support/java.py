@@ -129,6 +129,13 @@ class Java:
     def roll_back(self, table, snapshot):
         self._call("roll_back", table, snapshot=snapshot)
 
+    def metadata_table(self, table, name, ref=None):
+        """Its `schema` in the specification's JSON, and its `rows`."""
+        return self._call("metadata_table", table, name=name, ref=ref)
+
+    def statistics(self, table):
+        return self._call("statistics", table)
+
     def metadata(self, table):
         """The current metadata `file`, and its `content` as Java would write it."""
         return self._call("metadata", table)

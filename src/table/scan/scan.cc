@@ -19,7 +19,9 @@ Schema WithMetadataColumns(Schema schema) {
   return schema;
 }
 
-Schema SelectColumns(const Table& table, const Schema& schema, const std::vector<std::string>& columns) {
+}  // namespace
+
+Schema SelectColumns(std::string_view table, const Schema& schema, const std::vector<std::string>& columns) {
   Schema projection{.id = schema.id};
   for (const std::string& name : columns) {
     const Field* field = schema.FindField(name);
@@ -27,7 +29,7 @@ Schema SelectColumns(const Table& table, const Schema& schema, const std::vector
       std::vector<std::string> names;
       names.reserve(schema.fields.size());
       for (const Field& column : schema.fields) names.push_back(column.name);
-      Fail(ErrorKind::kUsage, "{} has no column {}. It has: {}", table.Label(), Quote(name), Join(names, ", "));
+      Fail(ErrorKind::kUsage, "{} has no column {}. It has: {}", table, Quote(name), Join(names, ", "));
     }
     const FieldId top = schema.PathTo(field->id).front()->id;
     if (projection.FindField(top) != nullptr) continue;
@@ -41,8 +43,6 @@ Schema SelectColumns(const Table& table, const Schema& schema, const std::vector
   return projection;
 }
 
-}  // namespace
-
 Scan::Scan(Table table, const ScanOptions& options)
     : table_(std::move(table)), limit_(options.limit.value_or(INT64_MAX)) {
   const ChosenSnapshot chosen = ChooseSnapshot(table_, options.at);
@@ -50,7 +50,7 @@ Scan::Scan(Table table, const ScanOptions& options)
   request_.snapshot = chosen.snapshot;
   if (options.where) request_.filter = ParsePredicate(*options.where, readable);
   filter_text_ = ToString(request_.filter, readable);
-  projection_ = options.columns.empty() ? *chosen.schema : SelectColumns(table_, readable, options.columns);
+  projection_ = options.columns.empty() ? *chosen.schema : SelectColumns(table_.Label(), readable, options.columns);
 }
 
 void Scan::Read(const std::function<void(const Batch&)>& consume) const {

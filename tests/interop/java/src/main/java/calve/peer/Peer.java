@@ -30,6 +30,7 @@ public final class Peer {
   private Peer() {
     handlers.putAll(CatalogRequests.HANDLERS);
     handlers.putAll(DefinitionRequests.HANDLERS);
+    handlers.putAll(InspectRequests.HANDLERS);
     handlers.putAll(ManifestRequests.HANDLERS);
     handlers.putAll(RowRequests.HANDLERS);
     handlers.putAll(ScanRequests.HANDLERS);

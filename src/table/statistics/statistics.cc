@@ -1,0 +1,137 @@
+#include "table/statistics/statistics.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/arrow_columns.h"
+#include "spec/puffin.h"
+#include "spec/sketch/theta.h"
+#include "spec/value_codec.h"
+#include "table/commit/commit.h"
+#include "table/locations.h"
+#include "table/scan.h"
+
+namespace calve {
+namespace {
+
+constexpr const char* kDistinctCountProperty = "ndv";
+
+struct SketchedColumn {
+  const Field* field = nullptr;
+  ColumnPath path;
+  ThetaSketchBuilder sketch;
+};
+
+void CollectSketchable(const std::vector<Field>& fields, std::vector<FieldId>& ids) {
+  for (const Field& field : fields) {
+    if (field.type.id == TypeId::kStruct) CollectSketchable(field.type.fields, ids);
+    if (!field.type.is_nested() && field.type.id != TypeId::kVariant && field.type.id != TypeId::kUnknown) {
+      ids.push_back(field.id);
+    }
+  }
+}
+
+std::vector<FieldId> SketchableIn(const Schema& schema) {
+  std::vector<FieldId> ids;
+  CollectSketchable(schema.fields, ids);
+  return ids;
+}
+
+// What is hashed is the spec's single-value form, which but for booleans and decimals is how Arrow holds a value.
+void AddToSketch(SketchedColumn& column, const arrow::Array& values) {
+  const Type& type = column.field->type;
+  const auto add_each = [&](const auto& bytes_at) {
+    for (int64_t row = 0; row < values.length(); ++row) {
+      if (values.IsValid(row)) column.sketch.Add(bytes_at(row));
+    }
+  };
+  if (type.id == TypeId::kBoolean || type.id == TypeId::kDecimal) {
+    add_each([&](int64_t row) { return ToBytes(type, ValueAt(values, row)); });
+  } else {
+    add_each([cells = CellBytes(*values.data())](int64_t row) { return cells[row]; });
+  }
+}
+
+// The result points into the scan's schema.
+std::vector<SketchedColumn> SketchColumns(const Scan& scan) {
+  std::vector<SketchedColumn> columns;
+  for (const FieldId id : SketchableIn(scan.schema())) {
+    columns.push_back({.field = scan.schema().FindField(id), .path = FindColumnPath(scan.schema(), id).value()});
+  }
+  scan.Read([&](const Batch& batch) {
+    for (SketchedColumn& column : columns) AddToSketch(column, *ColumnAt(*batch, column.path));
+  });
+  return columns;
+}
+
+std::vector<std::string> ColumnsToSketch(const Table& table, const Schema& schema, std::vector<std::string> names) {
+  const std::vector<FieldId> sketchable = SketchableIn(schema);
+  for (const std::string& name : names) {
+    const Field* field = schema.FindField(name);
+    if (field != nullptr && std::ranges::contains(sketchable, field->id)) continue;
+    Fail(ErrorKind::kUsage, "{} has no primitive column {} outside lists and maps, so it cannot have statistics",
+         table.Label(), Quote(name));
+  }
+  if (!names.empty()) return names;
+  for (const Field& field : SelectFields(schema, sketchable).fields) names.push_back(field.name);
+  return names;
+}
+
+int64_t EstimateFromFile(Storage& storage, const StatisticsFile& file, const StatisticsBlob& wanted) {
+  const std::unique_ptr<InputFile> input = storage.Open({.location = file.location, .length = file.file_size});
+  const ReadRange read = [&input](int64_t offset, int64_t length) { return input->Read(offset, length); };
+  for (const PuffinBlob& blob : ReadPuffinFooter(read, file.file_size, file.location)) {
+    if (blob.about.type != wanted.type || blob.about.fields != wanted.fields) continue;
+    return ParseThetaSketch(ReadPuffinBlob(read, blob, file.location), file.location).Estimate();
+  }
+  Fail(ErrorKind::kInvalid, "{} lacks the sketch of field {} that the table lists", file.location, wanted.fields[0]);
+}
+
+}  // namespace
+
+void ComputeStatistics(Table& table, const SnapshotChoice& at, const std::vector<std::string>& columns) {
+  const Scan scan(table, {.columns = ColumnsToSketch(table, *ChooseSnapshot(table, at).schema, columns), .at = at});
+  if (scan.snapshot() == nullptr) return;
+  StatisticsFile file{.snapshot_id = scan.snapshot()->id};
+  PuffinWriter writer;
+  for (const SketchedColumn& column : SketchColumns(scan)) {
+    const ThetaSketch sketch = column.sketch.Build();
+    file.blobs.push_back({.type = std::string(kThetaBlobType),
+                          .snapshot_id = file.snapshot_id,
+                          .sequence_number = scan.snapshot()->sequence_number,
+                          .fields = {column.field->id},
+                          .properties = {{kDistinctCountProperty, std::to_string(sketch.Estimate())}}});
+    writer.Add(file.blobs.back(), SerializeThetaSketch(sketch), true);
+  }
+  const PuffinWriter::Result puffin = writer.Finish();
+  file.file_size = std::ssize(puffin.bytes);
+  file.footer_size = puffin.footer_size;
+
+  Commit(table, [&](Attempt& attempt) {
+    if (attempt.metadata().FindSnapshot(file.snapshot_id) == nullptr) {
+      Fail(ErrorKind::kConflict, "snapshot {} of {} expired while its statistics were computed", file.snapshot_id,
+           attempt.table().Label());
+    }
+    file.location = MetadataFileLocation(attempt.metadata(),
+                                         Format("{}-{}.stats", file.snapshot_id, attempt.runtime().random->Uuid()));
+    attempt.WriteScratch(file.location, puffin.bytes);
+    attempt.Stage({update::SetStatistics{file}});
+  });
+}
+
+std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id) {
+  std::map<FieldId, int64_t> counts;
+  for (const StatisticsFile& file : table.metadata().statistics) {
+    if (file.snapshot_id != snapshot_id) continue;
+    for (const StatisticsBlob& blob : file.blobs) {
+      if (blob.type != kThetaBlobType || blob.fields.size() != 1) continue;
+      const std::optional<int64_t> stated = ParseInteger(GetString(blob.properties, kDistinctCountProperty));
+      counts[blob.fields[0]] = stated ? *stated : EstimateFromFile(table.storage(), file, blob);
+    }
+  }
+  return counts;
+}
+
+}  // namespace calve

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "table/scan/time_travel.h"
+#include "table/table.h"
+
+// How many distinct values each column has in a snapshot, kept as theta sketches in a Puffin file.
+namespace calve {
+
+// Reads the snapshot's live rows and commits a statistics file for it, in place of any earlier one. No columns means
+// every primitive outside lists and maps; naming another kind is a kUsage error. An empty table gets no file. kConflict
+// if the snapshot expires meanwhile.
+void ComputeStatistics(Table& table, const SnapshotChoice& at = {}, const std::vector<std::string>& columns = {});
+
+// By field id, from any engine's statistics of exactly that snapshot. Nulls and empty strings are not counted.
+std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id);
+
+}  // namespace calve
