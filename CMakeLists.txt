@@ -32,3 +32,5 @@ target_link_libraries(calve PRIVATE calve_cli)
 # Lets the Python tests call the library.
 file(GLOB driver_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/driver/*.cc)
 calve_test_program(calve_driver calve_table ${driver_sources})
+
+include(cmake/fuzz.cmake)

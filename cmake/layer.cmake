@@ -19,6 +19,13 @@ endfunction()
 
 add_custom_target(unit_tests)
 
+function(calve_unit_test name library)
+  calve_test_program(${name}_test ${library} ${ARGN})
+  target_link_libraries(${name}_test PRIVATE GTest::gtest_main GTest::gmock)
+  add_dependencies(unit_tests ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
 # Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc.
 function(calve_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/${name}/*.cc)
@@ -30,10 +37,7 @@ function(calve_layer name)
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/${name}/*_test.cc)
   if(tests)
-    calve_test_program(${name}_test calve_${name} ${tests})
-    target_link_libraries(${name}_test PRIVATE GTest::gtest_main GTest::gmock)
-    add_dependencies(unit_tests ${name}_test)
-    add_test(NAME ${name} COMMAND ${name}_test)
+    calve_unit_test(${name} calve_${name} ${tests})
   endif()
 endfunction()
 

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "avro/container.h"
 #include "base/error.h"
 #include "spec/sample_table.h"
 
@@ -44,16 +43,6 @@ void ExpectOnlyErrorsNaming(const std::string& location, const std::string& soun
     }
   }
   EXPECT_GT(refused, kSeeds / 2);
-}
-
-// So that changes reach the decoder, not just the decompressor.
-std::string Uncompressed(const std::string& file) {
-  avro::ContainerReader reader(file);
-  avro::ContainerWriter writer(reader.metadata().at("avro.schema"), avro::Codec::kNull, {}, {});
-  const avro::Block block = reader.NextBlock().value();
-  writer.encoder().Fixed(block.bytes);
-  for (int64_t i = 0; i < block.records; ++i) writer.EndRecord();
-  return writer.Finish();
 }
 
 TEST(DamagedFiles, Manifests) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "avro/container.h"
 #include "spec/ddl.h"
 #include "spec/manifest.h"
 #include "spec/update.h"
@@ -68,6 +69,16 @@ inline std::vector<ManifestEntry> EntriesOf(const ManifestWriter::Result& manife
   ReadManifest(
       manifest.bytes, manifest.file, table, [&entries](ManifestEntry& entry) { entries.push_back(entry); }, options);
   return entries;
+}
+
+// An Avro file of one block, so that changes to it reach the decoder, not just the decompressor.
+inline std::string Uncompressed(const std::string& file) {
+  avro::ContainerReader reader(file);
+  avro::ContainerWriter writer(reader.metadata().at("avro.schema"), avro::Codec::kNull, {}, {});
+  const avro::Block block = reader.NextBlock().value();
+  writer.encoder().Fixed(block.bytes);
+  for (int64_t i = 0; i < block.records; ++i) writer.EndRecord();
+  return writer.Finish();
 }
 
 }  // namespace calve
