@@ -32,7 +32,15 @@ Json CommitHeld(const Request& request) {
   return request.Submit(request.LoadOrPlanTable(), Transaction(std::move(changes)));
 }
 
-const Handlers kDriverHandlers = {{"commit", CommitHeld}};
+// An attempt at held changes that gets no further than one that another writer beats.
+Json RehearseHeld(const Request& request) {
+  Attempt attempt(request.LoadTable(), 1);
+  for (const size_t number : request["held"]) HeldChanges().at(number)(attempt);
+  attempt.storage().Delete(attempt.scratch());
+  return nullptr;
+}
+
+const Handlers kDriverHandlers = {{"commit", CommitHeld}, {"rehearse", RehearseHeld}};
 
 Json Answer(const std::string& line) {
   constexpr std::array kKinds = {"usage",    "invalid", "not_found",   "already_exists",

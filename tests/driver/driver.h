@@ -9,7 +9,7 @@
 
 #include "data/arrow_schema.h"
 #include "spec/data_file.h"
-#include "table/commit/commit.h"
+#include "table/change/file_changes.h"
 
 // The program through which Python tests reach the library. Each line in is {"op": NAME, ...}; each line out is
 // {"result": ...} or {"error": MESSAGE, "kind": KIND}.
@@ -57,6 +57,10 @@ Handler Submitting(std::function<Change(const Request&, const Table&)> plan);
 struct Handlers {
   Handlers(std::initializer_list<std::pair<const char*, Handler>> handlers);
 };
+
+// From "branch", "summary" and "stage_only"; and from "where".
+SnapshotTarget SnapshotTargetOf(const Request& request);
+Expression WhereOf(const Request& request, const Table& table);
 
 // From an array of rows in the form of `calve scan --output json`. A missing column takes its write default.
 Batch BatchFromJson(const Json& rows, const Schema& schema);

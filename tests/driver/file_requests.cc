@@ -1,23 +1,15 @@
 // Writing data files, and changes to the set of a table's files.
-#include "data/fanout_writer.h"
 #include "driver/driver.h"
 #include "table/change/file_changes.h"
 #include "table/commit/snapshot_builder.h"
+#include "table/write/data_files.h"
 
 namespace calve::driver {
 namespace {
 
 std::vector<DataFile> WriteRequestRows(const Request& request, const Table& table) {
-  constexpr int64_t kMemory = 64 << 20;
-  const TableMetadata& metadata = table.metadata();
-  FanoutWriter writer({.storage = table.version().storage,
-                       .table_location = table.location(),
-                       .properties = metadata.properties,
-                       .schema = metadata.schema(),
-                       .spec = metadata.spec()},
-                      table.runtime().random->Uuid(), kMemory);
-  writer.Write(BatchFromJson(request["rows"], metadata.schema()));
-  return writer.Close();
+  const Schema& schema = table.metadata().schema();
+  return WriteDataFiles(table, schema, std::array{BatchFromJson(request["rows"], schema)});
 }
 
 Json WriteFilesRequest(const Request& request) {
@@ -34,16 +26,6 @@ std::vector<DataFile> AddedFiles(const Request& request, const Table& table) {
 
 std::vector<DataFile> RemovedFiles(const Request& request, const Table& table) {
   return FilesFromJson(request.Get<Json>("removed"), table.metadata());
-}
-
-SnapshotTarget SnapshotTargetOf(const Request& request) {
-  return {.branch = request.Get("branch", std::string(kMainBranch)),
-          .summary = request.Get<Properties>("summary"),
-          .stage_only = request.Get("stage_only", false)};
-}
-
-Expression WhereOf(const Request& request, const Table& table) {
-  return request.Has("where") ? ParsePredicate(request.Text("where"), table.metadata().schema()) : Expression();
 }
 
 // The branch as it is now.
@@ -99,4 +81,15 @@ const Handlers kFileHandlers = {{"write_files", WriteFilesRequest},
                                 {"rewrite", Submitting(PlanRewrite)}};
 
 }  // namespace
+
+SnapshotTarget SnapshotTargetOf(const Request& request) {
+  return {.branch = request.Get("branch", std::string(kMainBranch)),
+          .summary = request.Get<Properties>("summary"),
+          .stage_only = request.Get("stage_only", false)};
+}
+
+Expression WhereOf(const Request& request, const Table& table) {
+  return request.Has("where") ? ParsePredicate(request.Text("where"), table.metadata().schema()) : Expression();
+}
+
 }  // namespace calve::driver

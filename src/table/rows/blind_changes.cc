@@ -39,7 +39,7 @@ Edit PlanEqualityDeletes(const Table& table, const KeyedRows& rows, bool insert,
   rows.CheckKeyAgainst(table.metadata().schema());
   if (rows.size() == 0) return {};
   Edit edit = BeginWithRows(table, rows.schema(), insert ? rows.batches() : std::vector<Batch>(), options.memory_bytes);
-  const Rows keys = rows.KeyColumns();
+  const RowBatches keys = rows.KeyColumns();
   WriteTarget target = WriteTargetOf(table, keys.schema);
   target.spec = {};
   NewFiles& written = *edit.written.front();
@@ -58,7 +58,7 @@ Edit PlanEqualityDeletes(const Table& table, const KeyedRows& rows, bool insert,
 
 }  // namespace
 
-Change AppendRows(Rows rows, const RowChangeOptions& options) {
+Change AppendRows(RowBatches rows, const RowChangeOptions& options) {
   for (const Batch& batch : rows.batches) CheckBatchForm(*batch, rows.schema);
   const auto plan = [rows = std::move(rows), options](const Table& table, const Snapshot*) {
     Edit edit = BeginWithRows(table, rows.schema, rows.batches, options.memory_bytes);

@@ -5,16 +5,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/snapshot_builder.h"
 
 namespace calve {
 namespace {
-
-Table StagedTable(const Attempt& attempt) {
-  if (attempt.metadata().schemas.empty()) Fail(ErrorKind::kNotFound, "there is no table {}", attempt.table().Label());
-  TableVersion version = attempt.table().version();
-  version.metadata = std::make_shared<TableMetadata>(attempt.metadata());
-  return Table::ReadOnly(std::move(version), attempt.runtime());
-}
 
 class Replanner {
  public:
@@ -22,17 +16,11 @@ class Replanner {
       : plan_(std::move(plan)), branch_(options.target.branch), counts_(options.counts) {}
 
   void Stage(Attempt& attempt) {
-    const Table table = StagedTable(attempt);
+    if (attempt.metadata().schemas.empty()) Fail(ErrorKind::kNotFound, "there is no table {}", attempt.table().Label());
+    const Table table = attempt.Preview();
     const TableMetadata& metadata = table.metadata();
-    const Snapshot* head = metadata.Head(metadata.refs.contains(branch_) ? branch_ : kMainBranch);
-    if (edit_ && Reaches(*edit_, metadata, head)) {
-      try {
-        Apply(*edit_, attempt);
-        return;
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kConflict) throw;
-      }
-    }
+    const Snapshot* head = HeadToWrite(metadata, branch_);
+    if (edit_ && Reaches(*edit_, metadata, head) && TryToApply(*edit_, attempt)) return;
     edit_.reset();
     format_version_ = metadata.format_version;
     manifest_list_ = head != nullptr ? head->manifest_list : "";
@@ -49,6 +37,20 @@ class Replanner {
     if (edit.reach == Edit::Reach::kAnySnapshot) return true;
     if (edit.reach == Edit::Reach::kLaterSnapshots && head_lasts_) return true;
     return head != nullptr && !manifest_list_.empty() && head->manifest_list == manifest_list_;
+  }
+
+  // A conflict leaves the attempt as it was.
+  bool TryToApply(const Edit& edit, Attempt& attempt) const {
+    Attempt trial = attempt;
+    try {
+      Apply(edit, trial);
+    } catch (const Error& error) {
+      trial.storage().DeleteQuietly(std::span(trial.scratch()).subspan(attempt.scratch().size()));
+      if (error.kind() != ErrorKind::kConflict) throw;
+      return false;
+    }
+    attempt = std::move(trial);
+    return true;
   }
 
   void Apply(const Edit& edit, Attempt& attempt) const {

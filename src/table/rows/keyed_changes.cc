@@ -144,7 +144,7 @@ class KeyedChange {
   std::vector<int64_t> written_row_ids_;
 };
 
-Change ChangeByKey(Rows given, KeyLookup lookup, bool insert, const RowChangeOptions& options) {
+Change ChangeByKey(RowBatches given, KeyLookup lookup, bool insert, const RowChangeOptions& options) {
   auto rows = std::make_shared<const KeyedRows>(std::move(given), std::move(lookup.key));
   if (lookup.equality_deletes) return ReplaceByEquality(std::move(rows), insert, options);
   return Replanning(KeyedChange(std::move(rows), std::move(lookup.index), insert, options), options);
@@ -152,11 +152,11 @@ Change ChangeByKey(Rows given, KeyLookup lookup, bool insert, const RowChangeOpt
 
 }  // namespace
 
-Change Upsert(Rows rows, KeyLookup lookup, const RowChangeOptions& options) {
+Change Upsert(RowBatches rows, KeyLookup lookup, const RowChangeOptions& options) {
   return ChangeByKey(std::move(rows), std::move(lookup), /*insert=*/true, options);
 }
 
-Change DeleteByKey(Rows keys, KeyLookup lookup, const RowChangeOptions& options) {
+Change DeleteByKey(RowBatches keys, KeyLookup lookup, const RowChangeOptions& options) {
   return ChangeByKey(std::move(keys), std::move(lookup), /*insert=*/false, options);
 }
 

@@ -79,7 +79,7 @@ std::vector<FieldId> ResolveKey(const Schema& schema, std::vector<FieldId> key) 
   return key;
 }
 
-KeyedRows::KeyedRows(Rows rows, std::vector<FieldId> key)
+KeyedRows::KeyedRows(RowBatches rows, std::vector<FieldId> key)
     : rows_(std::move(rows)), key_(ResolveKey(rows_.schema, std::move(key))) {
   std::vector<std::vector<uint8_t>> keep;
   for (const Batch& batch : rows_.batches) {
@@ -133,8 +133,8 @@ Expression KeyedRows::Bounds(const Schema& table) const {
   return bounds;
 }
 
-Rows KeyedRows::KeyColumns() const {
-  Rows keys{.schema = SelectFields(schema(), key_)};
+RowBatches KeyedRows::KeyColumns() const {
+  RowBatches keys{.schema = SelectFields(schema(), key_)};
   for (const Batch& batch : batches()) {
     keys.batches.push_back(
         arrow::RecordBatch::Make(ToArrowSchema(keys.schema), batch->num_rows(),

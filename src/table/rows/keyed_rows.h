@@ -10,7 +10,7 @@
 
 namespace calve {
 
-struct Rows {
+struct RowBatches {
   Schema schema;
   std::vector<Batch> batches;  // In the Arrow form of the schema.
 };
@@ -26,7 +26,7 @@ std::vector<FieldId> ResolveKey(const Schema& schema, std::vector<FieldId> key);
 class KeyedRows {
  public:
   // A null in a key column is a kInvalid error.
-  KeyedRows(Rows rows, std::vector<FieldId> key);
+  KeyedRows(RowBatches rows, std::vector<FieldId> key);
 
   const Schema& schema() const { return rows_.schema; }
   const std::vector<Batch>& batches() const { return rows_.batches; }
@@ -42,10 +42,10 @@ class KeyedRows {
   Expression Bounds(const Schema& table) const;
 
   // Only the key's columns, as in SelectFields().
-  Rows KeyColumns() const;
+  RowBatches KeyColumns() const;
 
  private:
-  Rows rows_;
+  RowBatches rows_;
   std::vector<FieldId> key_;
   KeyMap places_;
   int64_t size_ = 0;

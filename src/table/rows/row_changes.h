@@ -28,7 +28,7 @@ struct RowChangeOptions {
 };
 
 // The schema of the rows is one that the table has or had.
-Change AppendRows(Rows rows, const RowChangeOptions& options = {});
+Change AppendRows(RowBatches rows, const RowChangeOptions& options = {});
 
 // By write.delete.mode and write.delete.isolation-level.
 Change DeleteWhere(Expression filter, const RowChangeOptions& options = {});
@@ -54,9 +54,9 @@ struct KeyLookup {
 
 // Replaces every row that has one of the keys, in any partition, and inserts the rest. Of given rows that share a key
 // the last wins; a null key is a kInvalid error. By write.merge.mode, and serializable whatever the isolation level.
-Change Upsert(Rows rows, KeyLookup lookup = {}, const RowChangeOptions& options = {});
+Change Upsert(RowBatches rows, KeyLookup lookup = {}, const RowChangeOptions& options = {});
 
 // `keys` need only the key's columns. By write.delete.mode, and serializable whatever the isolation level.
-Change DeleteByKey(Rows keys, KeyLookup lookup = {}, const RowChangeOptions& options = {});
+Change DeleteByKey(RowBatches keys, KeyLookup lookup = {}, const RowChangeOptions& options = {});
 
 }  // namespace calve

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "data/arrow_status.h"
 #include "data/row_filter.h"
-#include "spec/metadata_columns.h"
+#include "table/commit/live_files.h"
 #include "table/rows/file_rows.h"
 
 namespace calve {
@@ -21,13 +21,6 @@ bool ChoosesOther(const Table& table, const std::string& key, std::string_view u
     Fail(ErrorKind::kInvalid, "{} is {}, but must be {} or {}", key, Quote(value), usual, other);
   }
   return value == other;
-}
-
-bool DeletesOnlyFrom(const DataFile& deletes, const DataFile& data) {
-  if (deletes.content != FileContent::kPositionDeletes) return false;
-  const ColumnMetrics* paths = deletes.FindMetrics(kDeletedPathColumnId);
-  return deletes.referenced_data_file == data.location ||
-         (paths != nullptr && paths->lower == data.location && paths->upper == data.location);
 }
 
 }  // namespace
@@ -60,7 +53,9 @@ void RowRemover::Remove(const FileTask& task, PositionSet positions) {
     written_->Add({WriteDeletionVector(target_, name, {.file = &file, .positions = std::move(all)})});
     const std::scoped_lock lock(mutex_);
     delta_.referenced_data_files.push_back(file.location);
-    Supersede(task);
+    for (const auto& earlier : task.deletes) {
+      if (SoleDataFileOf(earlier->file) == file.location) delta_.removed.push_back(earlier->file);
+    }
   } else {
     const std::scoped_lock lock(mutex_);
     delta_.referenced_data_files.push_back(file.location);
@@ -71,13 +66,6 @@ void RowRemover::Remove(const FileTask& task, PositionSet positions) {
 void RowRemover::RemoveAll(const FileTask& task) {
   const std::scoped_lock lock(mutex_);
   delta_.removed.push_back(task.data.file);
-  Supersede(task);
-}
-
-void RowRemover::Supersede(const FileTask& task) {
-  for (const auto& entry : task.deletes) {
-    if (DeletesOnlyFrom(entry->file, task.data.file)) delta_.removed.push_back(entry->file);
-  }
 }
 
 // A writer for each file keeps the table's rows clustered as they were.

@@ -28,7 +28,6 @@ class RowRemover {
 
  private:
   void Rewrite(const FileTask& task, const PositionSet& positions);
-  void Supersede(const FileTask& task);
   void WritePositionFiles();
 
   const Table& table_;

@@ -1,0 +1,56 @@
+#include "table/rows/key_map.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <string>
+
+namespace calve {
+namespace {
+
+uint32_t RowOfPlace(RowPlace place) { return place.row; }
+
+// As RowKeys spells it.
+std::string IntegerKey(int64_t number) {
+  return '\1' + std::string(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+TEST(KeyMap, AgreesWithAMapOnKeysOfEveryLength) {
+  std::mt19937 random(1);
+  KeyMap map;
+  std::map<std::string, uint32_t> model;
+  for (uint32_t row = 0; row < 30'000; ++row) {
+    std::string key(random() % 16, '\0');
+    for (char& byte : key) byte = static_cast<char>(random() % 2);
+    const auto known = model.find(key);
+    const std::optional<uint32_t> expected = known == model.end() ? std::nullopt : std::optional(known->second);
+    ASSERT_EQ(map.Find(key).transform(RowOfPlace), expected);
+    ASSERT_EQ(map.Put(key, {.row = row}).transform(RowOfPlace), expected);
+    model[key] = row;
+  }
+}
+
+TEST(KeyMap, TakesAtMost32BytesForAnIntegerKey) {
+  KeyMap map;
+  for (int64_t count = 1; count <= 300'000; ++count) {
+    map.Put(IntegerKey(count), {});
+    if (count >= 5000 && count % 100 == 0) {
+      ASSERT_LE(map.memory(), 32 * count);
+    }
+  }
+}
+
+TEST(KeyMap, DoesNotGrowWithKeysThatHaveDied) {
+  constexpr uint32_t kLive = 10'000;
+  uint32_t newest = 0;
+  KeyMap map([&](RowPlace place) { return place.row + kLive > newest; });
+  for (; newest < 20 * kLive; ++newest) map.Put(IntegerKey(newest), {.row = newest});
+  EXPECT_LE(map.memory(), 40 * kLive);
+  for (uint32_t row = newest - kLive + 1; row < newest; ++row) {
+    ASSERT_EQ(map.Find(IntegerKey(row)).transform(RowOfPlace), row);
+  }
+}
+
+}  // namespace
+}  // namespace calve
