@@ -32,7 +32,9 @@ final class ScanRequests {
 
     List<Object> rows = new ArrayList<>();
     try (CloseableIterable<Record> records = read.where(filter).build()) {
-      records.forEach(record -> rows.add(Values.toJson(record.struct(), record)));
+      // A record also has the columns that applying deletes needed.
+      var columns = scan.schema().asStruct();
+      records.forEach(record -> rows.add(Values.toJson(columns, record)));
     }
     List<FileScanTask> planned = new ArrayList<>();
     try (CloseableIterable<FileScanTask> tasks = scan.filter(filter).planFiles()) {
