@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/portability.h"
 
 namespace calve {
 
@@ -59,7 +60,10 @@ CommitResult Table::Swap(const CommitRequest& request) {
   if (!catalog_) Fail(ErrorKind::kUsage, "{} was opened by its path; name it in a catalog to change it", Label());
   if (!exists()) catalog_->CreateNamespace(name_.space);
   CommitResult result = catalog_->Commit(name_, request, exists() ? &version_ : nullptr);
-  if (result.outcome == Outcome::kApplied) version_ = result.table;
+  if (result.outcome == Outcome::kApplied) {
+    WarnOfUnportableColumns(Label(), version_.metadata.get(), *result.table.metadata);
+    version_ = result.table;
+  }
   return result;
 }
 
