@@ -84,7 +84,9 @@ class Java:
         return self._jvm.call(op, catalog=self._catalog, table=table, **arguments)
 
     def create_table(self, table, schema, spec=UNPARTITIONED_PARTITION_SPEC, properties=None):
-        schema, spec = json.loads(schema.model_dump_json()), json.loads(spec.model_dump_json())
+        """`schema` may also be the specification's JSON, for types that PyIceberg lacks."""
+        schema = schema if isinstance(schema, dict) else json.loads(schema.model_dump_json())
+        spec = json.loads(spec.model_dump_json())
         self._call("create_table", table, schema=schema, spec=spec, properties=properties or {})
 
     def list_tables(self, namespace):
@@ -122,6 +124,10 @@ class Java:
 
     def scan(self, table, *where, snapshot=None):
         return Scan(**self._call("scan", table, where=where, snapshot=snapshot))
+
+    def bloom_filter_passes(self, table, *where):
+        """An answer for each Parquet row group."""
+        return self._call("bloom_filter_passes", table, where=where)
 
     def expire_snapshots(self, table):
         self._call("expire_snapshots", table)

@@ -35,7 +35,7 @@ def to_json(kind: types.IcebergType, value):
         case types.TimestamptzType():
             return value.astimezone(UTC).isoformat(timespec="microseconds")
         case types.UUIDType():
-            return str(value if isinstance(value, UUID) else UUID(bytes=value))
+            return str(value if isinstance(value, UUID | str) else UUID(bytes=value))
         case types.FixedType() | types.BinaryType():
             return value.hex()
         case types.StructType():

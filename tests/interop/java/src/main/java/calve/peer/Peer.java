@@ -32,6 +32,7 @@ public final class Peer {
     handlers.putAll(DefinitionRequests.HANDLERS);
     handlers.putAll(InspectRequests.HANDLERS);
     handlers.putAll(ManifestRequests.HANDLERS);
+    handlers.putAll(ParquetRequests.HANDLERS);
     handlers.putAll(RowRequests.HANDLERS);
     handlers.putAll(ScanRequests.HANDLERS);
     handlers.putAll(SnapshotRequests.HANDLERS);

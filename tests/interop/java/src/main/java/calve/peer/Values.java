@@ -19,12 +19,15 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.variants.Variant;
 
 /** Converts between Iceberg's generic values and the form that `calve scan --output json` prints. */
 final class Values {
   private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("HH:mm:ss.SSSSSS");
   private static final DateTimeFormatter LOCAL = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS");
   private static final DateTimeFormatter ZONED = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSxxx");
+  private static final DateTimeFormatter LOCAL_NANOS = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
+  private static final DateTimeFormatter ZONED_NANOS = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSSxxx");
 
   static String hex(ByteBuffer bytes) {
     return HexFormat.of().formatHex(ByteBuffers.toByteArray(bytes));
@@ -42,7 +45,10 @@ final class Values {
       case TIME -> TIME.format((LocalTime) value);
       case TIMESTAMP ->
         value instanceof OffsetDateTime zoned ? ZONED.format(zoned) : LOCAL.format((LocalDateTime) value);
-      case FIXED, BINARY -> hex(value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : (ByteBuffer) value);
+      case TIMESTAMP_NANO ->
+        value instanceof OffsetDateTime zoned ? ZONED_NANOS.format(zoned) : LOCAL_NANOS.format((LocalDateTime) value);
+      case VARIANT -> VariantValues.toJson(((Variant) value).value());
+      case FIXED, BINARY, GEOMETRY, GEOGRAPHY -> hex(value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : (ByteBuffer) value);
       case STRUCT -> structToJson(type.asStructType(), (Record) value);
       case LIST -> ((List<?>) value).stream().map(item -> toJson(type.asListType().elementType(), item)).toList();
       case MAP -> mapToJson(type.asMapType(), (Map<?, ?>) value);
@@ -66,10 +72,13 @@ final class Values {
       case TIME -> LocalTime.parse(text);
       case TIMESTAMP ->
         ((Types.TimestampType) type).shouldAdjustToUTC() ? OffsetDateTime.parse(text) : LocalDateTime.parse(text);
+      case TIMESTAMP_NANO ->
+        ((Types.TimestampNanoType) type).shouldAdjustToUTC() ? OffsetDateTime.parse(text) : LocalDateTime.parse(text);
+      case VARIANT -> VariantValues.fromJson(json);
       case STRING -> text;
       case UUID -> UUID.fromString(text);
       case FIXED -> HexFormat.of().parseHex(text);
-      case BINARY -> ByteBuffer.wrap(HexFormat.of().parseHex(text));
+      case BINARY, GEOMETRY, GEOGRAPHY -> ByteBuffer.wrap(HexFormat.of().parseHex(text));
       case STRUCT -> structFromJson(type.asStructType(), json);
       case LIST -> json.valueStream().map(item -> fromJson(type.asListType().elementType(), item)).toList();
       case MAP -> mapFromJson(type.asMapType(), json);

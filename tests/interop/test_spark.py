@@ -1,0 +1,102 @@
+"""Spark, with vectorized reads, on what Calve writes by default."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing
+
+import pyarrow.parquet as pq
+import pytest
+
+from support.calve import ROOT
+from support.driver import Driver
+from support.peer import by_id
+from support.samples import COLUMNS, NESTED, PRIMITIVES, ingest_sample, sample_rows, sample_schema
+from support.spark import Session, Spark
+from support.v3_samples import DOCUMENTS, POINTS, V3, V3_VALUES, rows_with, schema_with
+
+pytestmark = pytest.mark.slow
+each_version = pytest.mark.parametrize("version", ["--property=format-version=2", "--property=format-version=3"])
+
+FLAT = [column for column in PRIMITIVES if column.name != "time"]
+SHAPES = ["geometry(EPSG:3857)", "geometry(SRID:0)", "geometry(EPSG:4326)", "geography(OGC:CRS84, karney)"]
+KINDS = {"time": COLUMNS["time"].values, **V3_VALUES, **dict.fromkeys(SHAPES, POINTS)}
+
+
+@pytest.fixture(scope="session")
+def spark_session(tmp_path_factory):
+    session = Session(tmp_path_factory.mktemp("spark"))
+    yield session
+    session.close()
+
+
+@pytest.fixture
+def spark(spark_session, calve):
+    return Spark(spark_session, calve.warehouse)
+
+
+@each_version
+def test_reads_the_events_workload(calve, spark, version):
+    generate = [sys.executable, ROOT / "bench/generate.py", "events", "100000"]
+    events = calve.write("events.jsonl", subprocess.run(generate, capture_output=True, check=True).stdout)
+    # Its first rows repeat, so the column starts with a dictionary, which the later ones overflow.
+    lines = events.read_text().splitlines()
+    notes = (f'{line[:-1]},"note":"{max(n, 30_000):064}"}}\n' for n, line in enumerate(lines))
+    calve.run("ingest", calve.write("noted.jsonl", "".join(notes)), "db.t", version, "--threads=1")
+
+    [file] = calve.warehouse.rglob("*.parquet")
+    note = pq.ParquetFile(file).metadata.row_group(0).column(12)
+    assert "RLE_DICTIONARY" in note.encodings
+    assert note.total_uncompressed_size > 60_000 * 64  # Twice what a dictionary may hold.
+    assert spark.is_vectorized("SELECT * FROM db.t")
+    assert spark.rows("db.t", calve.pyiceberg("db.t").schema()) == calve.rows("db.t")
+    assert spark.sql("SELECT count(*) AS n FROM db.t WHERE event_id >= 99990") == [{"n": 10}]
+
+
+@each_version
+@pytest.mark.parametrize("copies", [1, 50], ids=["plain", "dictionary"])
+def test_reads_every_type_that_it_has(calve, spark, version, copies):
+    rows = [row for row in sample_rows(FLAT) if copies > 1 or row["id"] < 2] * copies
+    ingest_sample(calve, "db.t", FLAT, version, rows=rows)
+    assert spark.is_vectorized("SELECT * FROM db.t")
+    assert spark.rows("db.t", sample_schema(FLAT)) == rows
+
+
+@each_version
+def test_reads_nested_columns(calve, spark, version):
+    rows = ingest_sample(calve, "db.t", NESTED, version)
+    assert spark.rows("db.t", sample_schema(NESTED)) == rows
+
+
+@each_version
+def test_reads_and_prunes_partitions(calve, spark, version):
+    partitions = "--partition-by=day(timestamptz), bucket(4, long), truncate(2, string), decimal9, boolean"
+    rows = ingest_sample(calve, "db.t", FLAT, version, partitions)
+    assert by_id(spark.rows("db.t", sample_schema(FLAT))) == rows
+    where = "timestamptz > '2024-01-01' AND long = 9007199254740993 AND string LIKE 'çan%' AND decimal9 = 1.28"
+    assert spark.sql(f"SELECT id FROM db.t WHERE {where}") == [{"id": 3}]
+
+
+def test_reads_our_variants(driver, spark):
+    driver.create_table("db.t", schema=schema_with("variant"), properties=V3)
+    driver.append("db.t", rows=rows_with(DOCUMENTS))
+    texts = [row["v"] for row in spark.sql("SELECT to_json(v) AS v FROM db.t")]
+    assert [text and json.loads(text) for text in texts] == [*DOCUMENTS, None]
+    found = spark.sql("SELECT variant_get(v, '$.key299', 'int') AS n FROM db.t WHERE id = 3")
+    assert found == [{"n": 299}]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_warning_comes_exactly_where_spark_fails(capfd, calve, spark, kind):
+    rows = rows_with(KINDS[kind])
+    with closing(Driver(calve)) as driver:  # Started here, so that its standard error is captured.
+        driver.create_table("db.t", schema=schema_with(kind), properties=V3)
+        driver.append("db.t", rows=rows)
+    if "column 'v' of db.t" in capfd.readouterr().err:
+        with pytest.raises(Exception, match=r"Spark does not support|unsupported type to Spark|ST_INVALID_CRS_VALUE"):
+            spark.collect("SELECT v FROM db.t")
+    else:
+        cells = [row.v for row in spark.collect("SELECT v FROM db.t")]
+        assert [cell is None for cell in cells] == [row["v"] is None for row in rows]
+        if kind.startswith("geo"):
+            assert [cell.getBytes().hex() for cell in cells[:-1]] == POINTS

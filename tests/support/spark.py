@@ -1,0 +1,103 @@
+"""Spark with the Iceberg runtime, as a reader of Calve's tables. It is installed into the cache folder on first use."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pyiceberg.schema import Schema
+
+from support.calve import ROOT, Row
+from support.java import run_maven
+from support.json_form import to_json
+
+PYSPARK = "pyspark==4.1.3"
+POM = ROOT / "tests/interop/spark/pom.xml"
+
+
+def install() -> Path:
+    """Returns a folder with pyspark under `python` and the other jars under `jars`."""
+    cache = Path(os.environ["CALVE_CACHE"])
+    folder = cache / f"spark-{hashlib.sha256(PYSPARK.encode() + POM.read_bytes()).hexdigest()[:12]}"
+    with (cache / "spark.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".ready").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(POM.parent, folder)
+            run_maven(folder, cache / "maven", "dependency:copy-dependencies")
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--root-user-action=ignore"]
+            subprocess.run([*pip, "--target", folder / "python", PYSPARK], check=True)
+            (folder / ".ready").touch()
+    return folder
+
+
+class Session:
+    """One JVM, on loopback only."""
+
+    def __init__(self, scratch: Path) -> None:
+        folder = install()
+        sys.path.append(str(folder / "python"))
+        os.environ.update(
+            SPARK_HOME=str(folder / "python/pyspark"), SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"
+        )
+        from pyspark.sql import SparkSession  # noqa: PLC0415
+
+        settings = {
+            "spark.master": "local[1]",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.extraClassPath": f"{folder}/jars/*",
+            # With a hosts file, Java never asks DNS.
+            "spark.driver.extraJavaOptions": "-Djdk.net.hosts.file=/etc/hosts -XX:TieredStopAtLevel=1",
+            "spark.local.dir": str(scratch),
+            "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+            "spark.sql.session.timeZone": "UTC",
+            "spark.sql.shuffle.partitions": "1",
+            "spark.sql.iceberg.vectorization.enabled": "true",
+        }
+        self.spark = SparkSession.builder.config(map=settings).getOrCreate()
+
+    def close(self) -> None:
+        process = self.spark.sparkContext._gateway.proc
+        self.spark.stop()
+        with process:
+            process.kill()
+
+
+class Spark:
+    """The session on one warehouse."""
+
+    def __init__(self, session: Session, warehouse: Path) -> None:
+        warehouse.mkdir(exist_ok=True)
+        # The JDBC catalog files its tables under its name, which must be "default". A new session forgets the last one.
+        self._spark = session.spark.newSession()
+        self._spark.conf.set("spark.sql.catalog.default", "org.apache.iceberg.spark.SparkCatalog")
+        catalog = {
+            "type": "jdbc",
+            "uri": f"jdbc:sqlite:{warehouse}/catalog.db",
+            "warehouse": f"file://{warehouse}",
+            "cache-enabled": "false",
+        }
+        for key, value in catalog.items():
+            self._spark.conf.set(f"spark.sql.catalog.default.{key}", value)
+        self._spark.conf.set("spark.sql.defaultCatalog", "default")
+
+    def sql(self, query: str) -> list[Row]:
+        return self._spark.sql(query).toArrow().to_pylist()
+
+    def collect(self, query: str) -> list:
+        """Spark's own rows, for the types that it cannot turn into Arrow."""
+        return self._spark.sql(query).collect()
+
+    def rows(self, table: str, schema: Schema) -> list[Row]:
+        """In the form of `calve scan --output json`."""
+        columns = ", ".join(f"`{field.name}`" for field in schema.fields)
+        return [to_json(schema.as_struct(), row) for row in self.sql(f"SELECT {columns} FROM {table}")]
+
+    def is_vectorized(self, query: str) -> bool:
+        return "ColumnarToRow" in self.collect(f"EXPLAIN {query}")[0][0]
