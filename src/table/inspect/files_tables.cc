@@ -7,9 +7,9 @@ namespace calve {
 namespace {
 
 template <typename T>
-MetadataColumn<DataFile> MetricColumn(std::string name, std::optional<T> ColumnMetrics::* metric) {
+MetadataColumn<DataFile> MetricColumn(const std::string& name, std::optional<T> ColumnMetrics::* metric) {
   const TypeId type = std::is_same_v<T, std::string> ? TypeId::kBinary : TypeId::kLong;
-  return {{.name = std::move(name), .type = RequiredMap(TypeId::kInt, type)}, [metric](const DataFile& file) {
+  return {{.name = name, .type = RequiredMap(TypeId::kInt, type)}, [metric](const DataFile& file) {
             std::vector<Cell> parts;
             for (const ColumnMetrics& column : file.metrics) {
               if (column.*metric) parts.insert(parts.end(), {{int64_t{column.field_id}}, CellOf(column.*metric)});
@@ -19,9 +19,9 @@ MetadataColumn<DataFile> MetricColumn(std::string name, std::optional<T> ColumnM
 }
 
 template <typename T>
-MetadataColumn<DataFile> NumbersColumn(std::string name, std::vector<T> DataFile::* numbers) {
+MetadataColumn<DataFile> NumbersColumn(const std::string& name, std::vector<T> DataFile::* numbers) {
   const TypeId type = std::is_same_v<T, int32_t> ? TypeId::kInt : TypeId::kLong;
-  return {{.name = std::move(name), .type = ListType(0, Primitive(type), true)}, [numbers](const DataFile& file) {
+  return {{.name = name, .type = ListType(0, Primitive(type), true)}, [numbers](const DataFile& file) {
             std::vector<Cell> parts;
             for (const int64_t number : file.*numbers) parts.push_back({number});
             return parts.empty() ? Cell{} : NestedCell(std::move(parts));

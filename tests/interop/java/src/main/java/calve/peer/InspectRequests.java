@@ -68,9 +68,9 @@ final class InspectRequests {
     List<Object> blobs = new ArrayList<>();
     for (StatisticsFile file : table.statisticsFiles()) {
       try (PuffinReader reader = Puffin.read(table.io().newInputFile(file.path()))
-                                     .withFileSize(file.fileSizeInBytes())
-                                     .withFooterSize(file.fileFooterSizeInBytes())
-                                     .build()) {
+               .withFileSize(file.fileSizeInBytes())
+               .withFooterSize(file.fileFooterSizeInBytes())
+               .build()) {
         for (var blob : reader.readAll(reader.fileMetadata().blobs())) {
           ByteBuffer bytes = blob.second();
           var about = blob.first();
@@ -88,7 +88,8 @@ final class InspectRequests {
     ViewMetadata view = ViewMetadataParser.read(Files.localInput(request.text("from")));
     for (var given : request.get("versions")) {
       view = ViewMetadata.buildFrom(view)
-                 .setCurrentVersion(ViewVersionParser.fromJson(given.get("version")), SchemaParser.fromJson(given.get("schema")))
+                 .setCurrentVersion(
+                     ViewVersionParser.fromJson(given.get("version")), SchemaParser.fromJson(given.get("schema")))
                  .build();
     }
     ViewMetadataParser.overwrite(view, Files.localOutput(request.text("to")));
