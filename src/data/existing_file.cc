@@ -1,6 +1,7 @@
 #include "data/existing_file.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 
@@ -35,6 +36,28 @@ std::pair<DataFile, StoredFile> OpenExisting(Storage& storage, const std::string
   return {std::move(file), std::move(stored)};
 }
 
+// PyIceberg cannot read a file with a column that the mapping lacks. Ids from another table would mix columns up.
+void CheckNamesAndIds(const arrow::FieldVector& fields, arrow::Type::type parent, const NameMapping& mapping) {
+  for (const StoredField& field : fields) {
+    std::string name = parent == arrow::Type::LIST ? "element" : field->name();
+    if (parent == arrow::Type::MAP) name = field == fields.front() ? "key" : "value";
+    const int id_at = field->metadata() ? field->metadata()->FindKey(kFieldIdKey) : -1;
+    const auto mapped = std::ranges::find_if(mapping, [&](const MappedField& known) {
+      return std::ranges::any_of(
+          known.names, [&](const auto& other) { return other == name || (id_at >= 0 && SanitizeName(other) == name); });
+    });
+    if (mapped == mapping.end())
+      Fail(ErrorKind::kInvalid, "the table lacks its column {}. Add that first", Quote(name));
+    if (id_at >= 0 && ParseInteger(field->metadata()->value(id_at)) != mapped->field_id) {
+      Fail(ErrorKind::kInvalid, "its column {} has another field id than the table's", Quote(name));
+    }
+    if (mapped->fields.empty()) continue;
+    const arrow::Type::type kind = field->type()->id();
+    const StoredField& holder = kind == arrow::Type::MAP ? field->type()->field(0) : field;
+    CheckNamesAndIds(holder->type()->fields(), kind, mapped->fields);
+  }
+}
+
 template <typename Work>
 auto NamingFile(const std::string& location, const Work& work) {
   try {
@@ -55,6 +78,7 @@ ExistingFile InspectFile(Storage& storage, const std::string& location) {
 DataFile DescribeFile(Storage& storage, const std::string& location, const Schema& schema, const Properties& properties,
                       const std::shared_ptr<const NameMapping>& mapping) {
   auto [file, stored] = OpenExisting(storage, location, TimeUnits::kAsDeclared);
+  if (mapping) NamingFile(location, [&] { CheckNamesAndIds(stored.fields, arrow::Type::STRUCT, *mapping); });
   const ReadRequest request{.projection = schema, .name_mapping = mapping};
   const MetricsPlan plan(schema, properties);
   FactCollector collector(schema);

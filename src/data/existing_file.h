@@ -21,6 +21,7 @@ ExistingFile InspectFile(Storage& storage, const std::string& location);
 
 // The file as an entry of a table with this schema, with split offsets and metrics but no partition. Its columns are
 // found by their ids or else through `mapping`; one whose type cannot be read as the table's is a kInvalid error.
+// So, given a mapping, is one that it lacks or knows by another id.
 DataFile DescribeFile(Storage& storage, const std::string& location, const Schema& schema, const Properties& properties,
                       const std::shared_ptr<const NameMapping>& mapping);
 
