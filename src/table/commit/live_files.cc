@@ -20,14 +20,6 @@ bool SummaryMayHold(const PartitionSummary& summary, const Type& type, const Val
 
 }  // namespace
 
-std::string_view SoleDataFileOf(const DataFile& deletes) {
-  if (deletes.content != FileContent::kPositionDeletes) return {};
-  if (!deletes.referenced_data_file.empty()) return deletes.referenced_data_file;
-  const ColumnMetrics* paths = deletes.FindMetrics(kDeletedPathColumnId);
-  if (paths == nullptr || !paths->lower || paths->lower != paths->upper) return {};
-  return *paths->lower;
-}
-
 bool PartitionSet::Contains(const DataFile& file) const {
   const auto spec = specs_.find(file.spec_id);
   return spec != specs_.end() && spec->second.contains(PartitionKey(file.partition));

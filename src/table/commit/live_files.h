@@ -8,6 +8,7 @@
 
 #include "spec/manifest.h"
 #include "table/commit/attempt.h"
+#include "table/delete_scope.h"
 
 // Finding the files of a snapshot that a change concerns.
 namespace calve {
@@ -16,9 +17,6 @@ namespace calve {
 using FileIdentity = std::tuple<std::string, std::optional<int64_t>, std::optional<int64_t>>;
 
 inline FileIdentity IdentityOf(const DataFile& file) { return {file.location, file.content_offset, file.content_size}; }
-
-// The data file to which all of a file's position deletes belong. Empty if there may be several, and for other files.
-std::string_view SoleDataFileOf(const DataFile& deletes);
 
 // Partitions, each with its spec.
 class PartitionSet {

@@ -4,22 +4,10 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "spec/metadata_columns.h"
+#include "table/delete_scope.h"
 
 namespace calve {
 namespace {
-
-// Empty if the position deletes may be for several files.
-std::string OnlyTargetOf(const DataFile& deletes) {
-  if (!deletes.referenced_data_file.empty()) return deletes.referenced_data_file;
-  const ColumnMetrics* paths = deletes.FindMetrics(kDeletedPathColumnId);
-  return paths != nullptr && paths->lower && paths->lower == paths->upper ? *paths->lower : "";
-}
-
-bool MayNamePath(const DataFile& deletes, const std::string& path) {
-  const ColumnMetrics* paths = deletes.FindMetrics(kDeletedPathColumnId);
-  return paths == nullptr || !((paths->lower && path < *paths->lower) || (paths->upper && path > *paths->upper));
-}
 
 bool RangesMayMeet(const ColumnRange& a, const ColumnRange& b, const Type& type) {
   if (type.id == TypeId::kFloat || type.id == TypeId::kDouble) return true;
@@ -40,7 +28,7 @@ DeleteIndex::DeleteIndex(const TableMetadata& table, std::vector<Delete> deletes
     Indexed indexed{.entry = std::move(entry)};
     indexed.last_affected = indexed.entry->sequence_number.value_or(0);
     if (file.content == FileContent::kPositionDeletes) {
-      const std::string target = OnlyTargetOf(file);
+      const std::string target(SoleDataFileOf(file));
       (target.empty() ? by_partition_[PartitionScope(file)] : by_path_[target]).push_back(std::move(indexed));
       continue;
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "spec/metadata_columns.h"
 #include "table/commit/snapshot_builder.h"
 #include "table/snapshot_files.h"
 
@@ -40,10 +39,8 @@ bool MayApply(const DataFile& deletes, const DataFile& data, const TableMetadata
   if (deletes.content == FileContent::kEqualityDeletes && table.SpecById(deletes.spec_id).is_unpartitioned()) {
     return true;
   }
-  if (deletes.spec_id != data.spec_id || PartitionKey(deletes.partition) != PartitionKey(data.partition)) return false;
-  const ColumnMetrics* paths = deletes.FindMetrics(kDeletedPathColumnId);
-  return paths == nullptr || !paths->lower || !paths->upper ||
-         (*paths->lower <= data.location && data.location <= *paths->upper);
+  return deletes.spec_id == data.spec_id && PartitionKey(deletes.partition) == PartitionKey(data.partition) &&
+         MayNamePath(deletes, data.location);
 }
 
 LaterCommits::LaterCommits(const Attempt& attempt, std::string_view branch, std::optional<SnapshotId> read)
