@@ -1,6 +1,7 @@
 // Writing data files, and changes to the set of a table's files.
 #include "driver/driver.h"
 #include "table/change/file_changes.h"
+#include "table/change/register_files.h"
 #include "table/commit/snapshot_builder.h"
 #include "table/write/data_files.h"
 
@@ -72,7 +73,12 @@ Change PlanRewrite(const Request& request, const Table& table) {
                       ReadBasisOf(request, table).snapshot.value_or(0), SnapshotTargetOf(request));
 }
 
-const Handlers kFileHandlers = {{"write_files", WriteFilesRequest},
+Change PlanRegistration(const Request& request, const Table& table) {
+  return RegisterFiles(table, request["files"], SnapshotTargetOf(request));
+}
+
+const Handlers kFileHandlers = {{"register_files", Submitting(PlanRegistration)},
+                                {"write_files", WriteFilesRequest},
                                 {"append", Submitting(PlanAppend)},
                                 {"overwrite", Submitting(PlanOverwrite)},
                                 {"overwrite_files", Submitting(PlanOverwriteFiles)},
