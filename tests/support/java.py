@@ -150,5 +150,16 @@ class Java:
         """Each live data file's partition and metrics."""
         return self._call("files", table)
 
+    def live_files(self, table):
+        """Data and delete files, newest manifest first."""
+        return self._call("live_files", table)
+
+    def conflicts(self, table, snapshot, file, *where):
+        """Which of the checks "rows", "deletes" and "removals" fail for a change that was planned at `snapshot`."""
+        return set(self._call("conflicts", table, snapshot=snapshot, files=[file], where=where))
+
+    def partition_fields(self, table):
+        return self._call("partition_fields", table)
+
     def partition_summaries(self, table):
         return self._call("partition_summaries", table)

@@ -29,6 +29,7 @@ public final class Peer {
 
   private Peer() {
     handlers.putAll(CatalogRequests.HANDLERS);
+    handlers.putAll(ChangeRequests.HANDLERS);
     handlers.putAll(DefinitionRequests.HANDLERS);
     handlers.putAll(InspectRequests.HANDLERS);
     handlers.putAll(ManifestRequests.HANDLERS);
