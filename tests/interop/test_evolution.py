@@ -166,7 +166,10 @@ def test_two_writers_add_columns_under_different_ids(driver, java):
     held = driver.alter_columns("db.t", edits=[edit("add", name="ours", type="INT")], hold=True)
     java.alter_column("db.t", "add", "theirs", "int")
     driver.commit("db.t", held=[held])
-    assert [(f["id"], f["name"]) for f in current(java, "schemas", "schema-id")["fields"]][1:] == [(2, "theirs"), (3, "ours")]
+    assert [(f["id"], f["name"]) for f in current(java, "schemas", "schema-id")["fields"]][1:] == [
+        (2, "theirs"),
+        (3, "ours"),
+    ]
 
 
 def test_properties_follow_their_columns(calve, driver):

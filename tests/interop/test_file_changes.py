@@ -43,7 +43,10 @@ def test_java_reads_the_change_and_its_checks_see_it(driver, java, change, versi
     getattr(table, change)("a", 0)
     assert ids_of(java.scan("db.t").rows) == after([1, 2, 3, 4], change, "a", 0)
     assert ids_of(java.scan("db.t", snapshot=table.first).rows) == [1, 2, 3, 4]
-    seen = {part: java.conflicts("db.t", table.first, part_file["location"], ("part", "eq", part)) for part, part_file in table.files.items()}
+    seen = {
+        part: java.conflicts("db.t", table.first, part_file["location"], ("part", "eq", part))
+        for part, part_file in table.files.items()
+    }
     assert (summary_of(java)["operation"], seen["a"]) == CHANGES[change]
     assert seen["b"] == set()
 
@@ -172,7 +175,11 @@ def test_upgrades_keep_rows_and_deletes(calve, driver, java):
     ("version", "change", "message"),
     [
         (1, lambda t: t.equality_delete("a", 0), "needs format version 2"),
-        (2, lambda t: t.driver.row_delta("db.t", added=deletion_vectors((t.files["a"], [0]))), "needs format version 3"),
+        (
+            2,
+            lambda t: t.driver.row_delta("db.t", added=deletion_vectors((t.files["a"], [0]))),
+            "needs format version 3",
+        ),
         (3, lambda t: t.driver.row_delta("db.t", added=[position_deletes(t.files["a"], [0])]), "only deletion vectors"),
         (2, lambda t: t.position_delete("a", 0, blind=True), "must name the snapshot it read"),
         (2, lambda t: t.driver.append("db.t", added=[equality_deletes(t.files["a"], [1])]), "is a delete file"),

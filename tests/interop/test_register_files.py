@@ -32,7 +32,8 @@ def test_files_without_ids_are_read_by_name(calve, driver, java, pyiceberg, vers
     driver.alter_columns("db.t", edits=[{"do": "rename", "path": "name", "name": "title"}])
     rows = [{"id": n, "title": f"n{n}", "more": None} for n in (1, 2)]
     assert by_id(calve.rows("db.t")) == by_id(pyiceberg.scan("db.t").rows) == rows
-    assert java.scan("db.t", ("title", "eq", "n2")).files == 1
+    assert pyiceberg.scan("db.t", ("title", "eq", "n2")).files == 1
+    # Java's generic reader ignores the name mapping, so it is asked only for the entries.
     assert sorted(file["path"].removeprefix("file://") for file in java.files("db.t")) == files
     with pytest.raises(DriverError, match="may hold another column under the name"):
         driver.alter_columns("db.t", edits=[{"do": "add", "name": "name", "type": "STRING"}])
@@ -51,7 +52,11 @@ def test_partitions_come_from_the_rows(calve, driver, java):
     driver.register_files("db.t", files=files)
     assert partitions_of(java, 3) == [["1969-12-31", 1, "x"], ["1969-12-30", 0, long_name]]
 
-    for rows in ([(2, 30, "x"), (3, 30, "x"), (4, 30, "x")], [(1, 30, "x"), (1, 31, "x")], [(1, 30, "x"), (1, 30, None)]):
+    for rows in (
+        [(2, 30, "x"), (3, 30, "x"), (4, 30, "x")],
+        [(1, 30, "x"), (1, 31, "x")],
+        [(1, 30, "x"), (1, 30, None)],
+    ):
         with pytest.raises(DriverError, match=r"invalid: cannot register .*c\.parquet: it has rows of several"):
             driver.register_files("db.t", files=[file("c.parquet", *rows)])
 
@@ -68,7 +73,11 @@ def test_partitions_come_from_folder_names(calve, driver, java):
     assert partitions_of(java, 2) == [[row["day"], row["city"]] for row in by_id(calve.rows("db.t"))] == expected
     assert calve.count("db.t", "--where", "city = 'a/b c'") == 1
 
-    for folder, message in [("day=soon", "no value of type date"), ("day=__HIVE_DEFAULT_PARTITION__", "day"), ("x", "day")]:
+    for folder, message in [
+        ("day=soon", "no value of type date"),
+        ("day=__HIVE_DEFAULT_PARTITION__", "day"),
+        ("x", "day"),
+    ]:
         with pytest.raises(DriverError, match=rf"invalid: .*4\.parquet.*{message}"):
             driver.register_files("db.t", files=[write(calve, f"{folder}/4.parquet", [{"id": 4}])])
 
@@ -93,7 +102,11 @@ def test_a_file_is_registered_once(calve, driver):
 def test_one_bad_file_keeps_all_out(calve, driver):
     driver.create_table("db.t", schema="id BIGINT")
     good = write(calve, "good.parquet", [{"id": 1}])
-    for bad in (write(calve, "text.parquet", [{"id": "x"}]), str(calve.write("junk.parquet", "PAR1")), "absent.parquet"):
+    for bad in (
+        write(calve, "text.parquet", [{"id": "x"}]),
+        str(calve.write("junk.parquet", "PAR1")),
+        "absent.parquet",
+    ):
         with pytest.raises(DriverError, match=bad):
             driver.register_files("db.t", files=[good, bad])
     assert calve.count("db.t") == 0
