@@ -226,6 +226,22 @@ TEST_F(ParquetSkipTest, SplitsShareOutTheRowGroups) {
   EXPECT_EQ(counts.groups, 5);
 }
 
+TEST_F(ParquetSkipTest, AColumnThatEndsEarlyIsAnError) {
+  const Schema schema{.fields = {Optional(1, "a", TypeId::kInt), Optional(2, "b", TypeId::kInt)}};
+  properties = {{"write.parquet.page-row-limit", "100"}};
+  const DataFile file = Write(schema, Rows(schema, 1000, [](int row) { return Format("{0}, {0}", row); })).at(0);
+  const std::string whole = storage->Open({.location = file.location})->Read(0, file.file_size);
+  const size_t footer = whole.size() - 8 - parquet::ParquetFileReader::OpenFile(file.location)->metadata()->size();
+  const std::string thousand = "\x16\xd0\x0f";  // Each count of rows or values in the footer, as Thrift spells it.
+  int counts_changed = 0;
+  for (size_t at = whole.find(thousand, footer); at != std::string::npos; at = whole.find(thousand, at + 1)) {
+    if (counts_changed++ == 0) continue;  // The file's own total, which nothing uses.
+    std::ofstream(file.location, std::ios::binary) << std::string(whole).replace(at, 3, "\x16\xe8\x07");
+    EXPECT_THAT([&] { Read({file}, {.projection = schema}); }, FailsWith(ErrorKind::kInvalid, file.location));
+  }
+  EXPECT_EQ(counts_changed, 4);
+}
+
 TEST_F(ParquetSkipTest, DamagedIndexesNeverCrash) {
   std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   const DataFile file = WriteWithArrow(MixedRows(random, 300));

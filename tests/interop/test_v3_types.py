@@ -120,3 +120,11 @@ def test_every_output_shows_a_variant_as_json(calve, driver):
     assert [row["v"] for row in csv.DictReader(io.StringIO(output("csv").decode()))] == [*texts, ""]
     assert pa.ipc.open_stream(output("arrow")).read_all()["v"].to_pylist() == [*texts, None]
     assert pq.read_table(io.BytesIO(output("parquet")))["v"].to_pylist() == [*texts, None]
+
+
+def test_a_required_variant_in_a_null_struct_is_exported(calve, driver):
+    fields = [{"id": 3, "name": "doc", "type": "variant", "required": True}]
+    driver.create_table("db.t", schema=schema_with({"type": "struct", "fields": fields}), properties=V3)
+    driver.append("db.t", rows=rows_with([{"doc": [1]}]))
+    output = calve.run("scan", "db.t", "--output", "arrow", text=False).stdout
+    assert pa.ipc.open_stream(output).read_all()["v"].to_pylist() == [{"doc": "[1]"}, None]

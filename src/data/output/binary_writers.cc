@@ -1,7 +1,7 @@
 #include "data/output/binary_writers.h"
 
+#include <arrow/array/array_nested.h>
 #include <arrow/array/builder_binary.h>
-#include <arrow/array/util.h>
 #include <arrow/extension/json.h>
 #include <arrow/extension/uuid.h>
 #include <arrow/io/interfaces.h>
@@ -10,8 +10,9 @@
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/writer.h>
 
+#include "data/arrow_columns.h"
 #include "data/arrow_status.h"
-#include "data/output/column_text.h"
+#include "data/variant.h"
 
 namespace calve {
 namespace {
@@ -36,14 +37,16 @@ std::shared_ptr<arrow::Schema> ExportedSchema(const Schema& schema) {
 }
 
 std::shared_ptr<arrow::ArrayData> VariantsAsJson(const arrow::ArrayData& variants) {
-  const Type type = Primitive(TypeId::kVariant);
-  const ColumnText cells(type, arrow::MakeArray(variants.Copy()));
+  const arrow::StructArray column(variants.Copy());
+  const CellBytes metadata(*column.field(0)->data());
+  const CellBytes values(*column.field(1)->data());
   arrow::StringBuilder texts;
   std::string text;
-  for (int64_t row = 0; row < variants.length; ++row) {
+  for (int64_t row = 0; row < column.length(); ++row) {
     text.clear();
-    if (!cells.IsNull(row)) cells.AppendText(row, text);
-    Check(cells.IsNull(row) ? texts.AppendNull() : texts.Append(text));
+    // A required variant in a struct that is null has a cell with nothing in it.
+    if (column.IsValid(row) && !metadata[row].empty()) AppendVariantAsJson(metadata[row], values[row], text);
+    Check(column.IsNull(row) ? texts.AppendNull() : texts.Append(text));
   }
   return Unwrap(texts.Finish())->data();
 }
