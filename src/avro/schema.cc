@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "avro/json_reader.h"
+#include "base/json_reader.h"
 #include "base/text.h"
 
 namespace calve::avro {

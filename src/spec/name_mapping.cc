@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "avro/json_reader.h"
-#include "avro/json_writer.h"
 #include "base/error.h"
+#include "base/json_reader.h"
+#include "base/json_writer.h"
 
 namespace calve {
 namespace {

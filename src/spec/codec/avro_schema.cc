@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "avro/json_writer.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "spec/schema.h"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "avro/json_reader.h"
-#include "avro/json_writer.h"
+#include "base/json_reader.h"
+#include "base/json_writer.h"
 #include "spec/table_metadata.h"
 
 // The spec's JSON form of each part of table metadata, for the documents that embed them. No optional key is ever

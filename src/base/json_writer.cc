@@ -1,4 +1,4 @@
-#include "avro/json_writer.h"
+#include "base/json_writer.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "avro/json_reader.h"
+#include "base/json_reader.h"
 
 #include <simdjson.h>
 
