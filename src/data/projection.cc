@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/limits.h"
 #include "data/arrow_status.h"
 #include "data/conversion.h"
+#include "data/stored_file.h"
 #include "data/variant/shredded.h"
 
 namespace calve {
@@ -39,9 +39,7 @@ struct StoredColumn {
 };
 
 std::vector<StoredColumn> DescribeStored(const arrow::FieldVector& fields, bool with_ids, int depth) {
-  if (!fields.empty() && depth > ProcessLimits().nesting + 1) {
-    Fail(ErrorKind::kInvalid, "its columns nest more than {} deep; raise --max-nesting", ProcessLimits().nesting);
-  }
+  if (!fields.empty()) CheckNesting(depth);
   std::vector<StoredColumn> columns;
   for (const auto& field : fields) {
     StoredColumn column{.field = field};

@@ -41,7 +41,8 @@ uint64_t TotalLength(const orc::ColumnStatistics& statistics) {
 
 OrcFile::OrcFile(const std::shared_ptr<ArrowInput>& input)
     : memory_(ProcessLimits().block_bytes),
-      reader_(orc::createReader(std::make_unique<OrcInput>(input), orc::ReaderOptions().setMemoryPool(memory_))) {
+      reader_(orc::createReader(std::make_unique<OrcInput>(input),
+                                orc::ReaderOptions().setMemoryPool(memory_).setErrorStream(unheard_))) {
   const uint64_t size = reader_->getFileLength();
   for (uint64_t index = 0, end = 0; index < reader_->getNumberOfStripes(); ++index) {
     const auto stripe = reader_->getStripe(index);

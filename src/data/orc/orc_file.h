@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <orc/Reader.hh>
+#include <ostream>
 #include <vector>
 
 #include "data/arrow_io.h"
@@ -34,6 +35,7 @@ class OrcFile {
 
  private:
   OrcMemory memory_;
+  std::ostream unheard_{nullptr};  // For the library's warnings.
   std::unique_ptr<orc::Reader> reader_;
   std::vector<OrcStripe> stripes_;
   int64_t rows_ = 0;

@@ -4,11 +4,13 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <string>
 
 #include "base/error.h"
+#include "spec/type.h"
 #include "storage/storage.h"
 
 namespace calve {
@@ -50,3 +52,21 @@ void OrcMemory::free(char* bytes) {
 }
 
 }  // namespace calve
+
+namespace orc {
+
+// The dynamic linker puts this in place of the library's function, which takes seconds for each value whose stored
+// scale is damaged, and overflows in silence.
+// NOLINTNEXTLINE(readability-identifier-naming)
+[[gnu::visibility("default")]] void scaleInt128(Int128& value, uint32_t scale, uint32_t stored_scale) {
+  if (stored_scale == scale) return;
+  bool damaged = std::max(scale, stored_scale) > calve::kMaxDecimalPrecision;
+  if (!damaged) {
+    const int32_t digits = static_cast<int32_t>(scale) - static_cast<int32_t>(stored_scale);
+    value =
+        digits > 0 ? scaleUpInt128ByPowerOfTen(value, digits, damaged) : scaleDownInt128ByPowerOfTen(value, -digits);
+  }
+  if (damaged) calve::Fail(calve::ErrorKind::kInvalid, "the scale of a decimal is damaged");
+}
+
+}  // namespace orc

@@ -13,6 +13,7 @@
 #include "data/parquet/skip/group_filter.h"
 #include "data/parquet/skip/group_rows.h"
 #include "data/projection.h"
+#include "data/stored_file.h"
 
 namespace calve {
 namespace {
@@ -37,9 +38,7 @@ void CheckRowCount(const parquet::FileMetaData& footer, int64_t record_count) {
       Fail(ErrorKind::kInvalid, "row group {} claims {} rows", group, more);
     }
   }
-  if (rows != record_count) {
-    Fail(ErrorKind::kInvalid, "it has {}, but the table records {}", Plural(rows, "row"), FormatCount(record_count));
-  }
+  CheckRecordCount(rows, record_count);
 }
 
 parquet::ArrowReaderProperties DecodingFor(const Schema& projection) {
