@@ -6,10 +6,24 @@
 #include "data/parquet/parquet_reader.h"
 
 namespace calve {
+namespace {
+
+// Tables exist whose manifests record wrong sizes, and other engines read them. A file that was cut still fails, by its
+// own structure or by its count of rows.
+std::unique_ptr<InputFile> OpenWhateverItsLength(Storage& storage, const DataFile& file) {
+  try {
+    return storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return storage.Open({.location = file.location, .key_metadata = file.key_metadata});
+  }
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a reader may keep the request.
 std::unique_ptr<FileReader> OpenFileReader(Storage& storage, const DataFile& file, ReadRequest request) {
-  auto bytes = storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata});
+  auto bytes = OpenWhateverItsLength(storage, file);
   switch (file.format) {
     case FileFormat::kParquet:
       return OpenParquetReader(std::move(bytes), file, request);
