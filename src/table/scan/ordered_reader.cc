@@ -111,7 +111,7 @@ OrderedReader::~OrderedReader() = default;
 
 bool OrderedReader::Add(FileTask task) {
   const auto shared = std::make_shared<const FileTask>(std::move(task));
-  for (const FileSplit& split : {FileSplit()}) {
+  for (const FileSplit& split : SplitsOf(shared->data.file)) {
     if (!wanted_) break;
     window_.push_back(std::make_unique<ReadAhead>(*executor_, *reader_, shared, split));
     if (std::ssize(window_) > executor_->concurrency()) DrainOldest();

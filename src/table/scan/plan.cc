@@ -7,37 +7,11 @@
 
 #include "base/error.h"
 #include "table/scan/delete_index.h"
+#include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
 
 namespace calve {
 namespace {
-
-std::optional<int64_t> ListedLiveFiles(const ManifestFile& manifest) {
-  if (!manifest.added_files || !manifest.existing_files) return std::nullopt;
-  return int64_t{*manifest.added_files} + *manifest.existing_files;
-}
-
-// A list that was cut between two Avro blocks still parses, and nothing records its length. The snapshot's totals
-// tell, but writers let those drift, so it takes both too few files and too few rows.
-void CheckListIsWhole(const Snapshot& snapshot, const std::vector<ManifestFile>& manifests) {
-  const auto total = [&](std::string_view key) {
-    return Int128{ParseInteger(GetString(snapshot.summary, key)).value_or(0)};
-  };
-  for (const bool data : {true, false}) {
-    Int128 files = total(data ? "total-data-files" : "total-delete-files");
-    Int128 rows = data ? total("total-records") : total("total-position-deletes") + total("total-equality-deletes");
-    for (const ManifestFile& manifest : manifests) {
-      if ((manifest.content == ManifestContent::kData) != data) continue;
-      files -= ListedLiveFiles(manifest).value_or(INT64_MAX);
-      rows -= Int128{manifest.added_rows.value_or(0)} + manifest.existing_rows.value_or(0);
-    }
-    if (files > 0 && rows > 0) {
-      Fail(ErrorKind::kInvalid, "cannot read manifest list {}: it is cut short, and lacks {} of snapshot {}",
-           snapshot.manifest_list, Plural(static_cast<int64_t>(files), data ? "data file" : "delete file"),
-           snapshot.id);
-    }
-  }
-}
 
 ColumnRange RangeOfSummary(const PartitionSummary& summary, const Type& type) {
   ColumnRange range = RangeBetween(type, summary.lower, summary.upper);
@@ -110,8 +84,7 @@ class ScanPlanner {
   };
 
   void SelectManifests() {
-    std::vector<ManifestFile> manifests = LoadManifestList(table_->storage(), *request_->snapshot);
-    CheckListIsWhole(*request_->snapshot, manifests);
+    std::vector<ManifestFile> manifests = LoadWholeManifestList(*table_, *request_->snapshot);
     counts_.manifests = std::ssize(manifests);
     for (ManifestFile& manifest : std::views::reverse(manifests)) {
       const bool data = manifest.content == ManifestContent::kData;

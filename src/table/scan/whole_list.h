@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "spec/manifest.h"
+#include "table/table.h"
+
+namespace calve {
+
+// Nothing if the list, as one of version 1 may, does not say.
+std::optional<int64_t> ListedLiveFiles(const ManifestFile& manifest);
+
+// As LoadManifestList(), but also kInvalid if another engine's list was cut after the manifests that its snapshot
+// added. Such a file still parses and nothing records its length, so this goes by the totals in the snapshot's summary.
+std::vector<ManifestFile> LoadWholeManifestList(const Table& table, const Snapshot& snapshot);
+
+}  // namespace calve
