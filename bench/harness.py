@@ -1,13 +1,14 @@
-"""Measures whole processes side by side: same cores, same run, interleaved, by medians."""
+"""Measures programs side by side: same cores, same run, interleaved, by medians."""
 
 import argparse
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -116,6 +117,38 @@ def compare(sides: Sequence[Side], runs: int) -> dict[str, Measurement]:
         name: Measurement(*map(statistics.median, zip(*map(astuple, measured), strict=True)))
         for name, measured in samples.items()
     }
+
+
+def compare_warm(sides: Mapping[str, Callable[[], float]], runs: int) -> dict[str, float]:
+    """As compare(), for calls into processes that stay up. Each call checks its own result and returns its seconds."""
+    names = list(sides)
+    samples: dict[str, list[float]] = {name: [] for name in names}
+    for start in range(runs):
+        for step in range(len(names)):
+            name = names[(start + step) % len(names)]
+            samples[name].append(sides[name]())
+            print(f"  {name}: {samples[name][-1]:.3f} s", file=sys.stderr)
+    return {name: statistics.median(seconds) for name, seconds in samples.items()}
+
+
+def checked_seconds(side: str, result: Mapping[str, float], expected: Mapping[str, int]) -> float:
+    """The "seconds" of a result that has the expected figures."""
+    found = {name: result[name] for name in expected}
+    if found != expected:
+        raise BenchmarkError(f"{side} found {found}, not {expected}")
+    return result["seconds"]
+
+
+def cached_input(name: str, make: Callable[[Path], None]) -> Path:
+    """A folder in the cache, which `make` fills the first time."""
+    folder = cache_folder() / name
+    if not (folder / ".ready").exists():
+        print(f"Generating {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        make(folder)
+        (folder / ".ready").touch()
+    return folder
 
 
 def report_measurements(results: dict[str, Measurement]) -> None:

@@ -111,7 +111,8 @@ def write_random_table(rng, driver, table, terms):
 def test_pruning_never_changes_a_result(driver, seed):
     rng = random.Random(seed)
     skipped = Counter()
-    for number, (name, term) in enumerate((name, term) for name in VALUES for term in [None, *transforms(name)]):
+    layouts = [(name, term) for name in VALUES for term in [None, *transforms(name)]]
+    for number, (name, term) in enumerate(layouts):
         table, other = f"db.t{number}", rng.choice([column for column in VALUES if column != name])
         rows = write_random_table(rng, driver, table, {name: term, other: None})
         for _ in range(10):

@@ -24,8 +24,8 @@ class Calve:
         self.home = root / "home"
         self.folder = root / "work"
         self.warehouse = self.folder / "warehouse"
-        self.home.mkdir()
-        self.folder.mkdir()
+        self.home.mkdir(exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
         inherited = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"}

@@ -129,6 +129,10 @@ class Java:
         """An answer for each Parquet row group."""
         return self._call("bloom_filter_passes", table, where=where)
 
+    def append_day_of_files(self, table, **arguments):
+        """Commits files that do not exist, for benchmarks of planning."""
+        self._call("append_day_of_files", table, **arguments)
+
     def expire_snapshots(self, table):
         self._call("expire_snapshots", table)
 

@@ -35,6 +35,7 @@ public final class Peer {
     handlers.putAll(ManifestRequests.HANDLERS);
     handlers.putAll(ParquetRequests.HANDLERS);
     handlers.putAll(RowRequests.HANDLERS);
+    handlers.putAll(PlanRequests.HANDLERS);
     handlers.putAll(ScanRequests.HANDLERS);
     handlers.putAll(SnapshotRequests.HANDLERS);
     handlers.putAll(WriteRequests.HANDLERS);
