@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
 #include "data/arrow_columns.h"
 #include "data/arrow_status.h"
@@ -133,6 +134,62 @@ class RowMatcher {
   std::unordered_map<FieldId, std::shared_ptr<arrow::Array>> columns_;
 };
 
+// Picks the same rows from each column of a batch. Arrow's filter would find them anew for every column.
+class KeptRows {
+ public:
+  explicit KeptRows(std::span<const uint8_t> keep) : rows_(keep.size() + 1), edges_(keep.size() + 2) {
+    size_t rows = 0;
+    size_t edges = 0;
+    uint8_t before = 0;
+    for (uint32_t row = 0; row <= keep.size(); ++row) {
+      const uint8_t kept = row < keep.size() ? keep[row] : 0;
+      rows_[rows] = edges_[edges] = row;
+      rows += kept;
+      edges += kept ^ std::exchange(before, kept);
+    }
+    rows_.resize(rows);
+    edges_.resize(edges);
+  }
+
+  ColumnData Of(const ColumnData& column) const {
+    if (arrow::is_binary_like(column->type->id())) return OfBytes(*column);
+    const arrow::UInt32Array rows(std::ssize(rows_), arrow::Buffer::Wrap(rows_));
+    return Unwrap(arrow::compute::Take(arrow::Datum(column), rows, arrow::compute::TakeOptions::NoBoundsCheck()))
+        .array();
+  }
+
+ private:
+  // Copies each run of rows at once.
+  ColumnData OfBytes(const arrow::ArrayData& column) const {
+    const int64_t count = std::ssize(rows_);
+    const auto* from = column.GetValues<int32_t>(1);
+    const std::shared_ptr<arrow::Buffer> offsets = Unwrap(arrow::AllocateBuffer((count + 1) * int64_t{sizeof *from}));
+    auto* to = offsets->mutable_data_as<int32_t>();
+    int32_t size = *to++ = 0;
+    for (const uint32_t row : rows_) *to++ = size += from[row + 1] - from[row];
+
+    const std::shared_ptr<arrow::Buffer> bytes = Unwrap(arrow::AllocateBuffer(size));
+    const auto* source = column.GetValues<uint8_t>(2, 0);
+    uint8_t* out = bytes->mutable_data();
+    for (size_t edge = 0; edge < edges_.size(); edge += 2) {
+      out = std::copy(source + from[edges_[edge]], source + from[edges_[edge + 1]], out);
+    }
+
+    std::shared_ptr<arrow::Buffer> valid;
+    if (column.GetNullCount() != 0) {
+      valid = Unwrap(arrow::AllocateEmptyBitmap(count));
+      auto is_valid = [bits = column.buffers[0]->data(), offset = column.offset, row = rows_.begin()] mutable {
+        return arrow::bit_util::GetBit(bits, offset + *row++);
+      };
+      arrow::internal::GenerateBitsUnrolled(valid->mutable_data(), 0, count, is_valid);
+    }
+    return arrow::ArrayData::Make(column.type, count, {valid, offsets, bytes});
+  }
+
+  std::vector<uint32_t> rows_;
+  std::vector<uint32_t> edges_;  // Where each run of kept rows begins, and where it ends.
+};
+
 }  // namespace
 
 std::vector<uint8_t> MatchRows(const Expression& filter, const Schema& schema, const arrow::RecordBatch& rows) {
@@ -140,18 +197,14 @@ std::vector<uint8_t> MatchRows(const Expression& filter, const Schema& schema, c
 }
 
 Batch KeepRows(const Batch& rows, std::span<const uint8_t> keep) {
-  const int64_t kept = std::ranges::count(keep, 1);
-  if (kept == rows->num_rows()) return rows;
-  if (kept == 0 || rows->num_columns() == 0) return rows->Slice(0, kept);
-  const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateBitmap(rows->num_rows()));
-  arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, rows->num_rows(),
-                                        [at = keep.data()] mutable { return *at++ != 0; });
-  const arrow::BooleanArray mask(rows->num_rows(), bits);
+  const int64_t count = std::ranges::count(keep, 1);
+  if (count == rows->num_rows()) return rows;
+  if (count == 0 || rows->num_columns() == 0) return rows->Slice(0, count);
+  const KeptRows kept(keep);
   std::vector<ColumnData> columns;
-  for (const ColumnData& column : rows->column_data()) {
-    columns.push_back(Unwrap(arrow::compute::Filter(arrow::Datum(column), mask)).array());
-  }
-  return arrow::RecordBatch::Make(rows->schema(), kept, std::move(columns));
+  columns.reserve(rows->num_columns());
+  for (const ColumnData& column : rows->column_data()) columns.push_back(kept.Of(column));
+  return arrow::RecordBatch::Make(rows->schema(), count, std::move(columns));
 }
 
 }  // namespace calve

@@ -89,6 +89,7 @@ def write_random_table(rng, driver, table, terms):
     names = list(terms)
     properties = {
         "write.metadata.metrics.default": rng.choice(["full", "truncate(16)", "truncate(2)", "counts", "none"]),
+        "write.format.default": rng.choice(["parquet"] * 4 + ["orc", "avro"]),
         "write.parquet.row-group-size-bytes": "1000",
         "write.parquet.page-row-limit": "4",
         **{f"write.parquet.bloom-filter-enabled.column.{name}": "true" for name in names if name != "boolean"},

@@ -3,6 +3,7 @@
 import pytest
 
 from support.driver import DriverError
+from support.samples import COLUMNS, ingest_sample
 
 SCHEMA = (
     "id BIGINT, n INT, x FLOAT, price DECIMAL(5, 2), day DATE, t TIME, ts TIMESTAMP, s STRING, u UUID, raw FIXED(2),"
@@ -103,6 +104,12 @@ def test_faults_are_usage_errors_that_say_why(driver, table):
 def test_long_chains_need_no_depth(driver, table):
     assert driver.scan_ids(table, where=" OR ".join(f"n = {i}" for i in range(3, 20_000)))["ids"] == [3]
     assert driver.scan_ids(table, where="NOT " * 100_001 + "n = 3")["ids"] == [1, 2]
+
+
+@pytest.mark.parametrize("kept", [(0, 2, 3, 7), (1, 4, 5, 6)])
+def test_kept_rows_of_every_type_are_unchanged(calve, kept):
+    rows = ingest_sample(calve, "db.t", list(COLUMNS.values()))
+    assert calve.rows("db.t", "--where", f"id IN {kept}") == [rows[i] for i in kept]
 
 
 def test_explain_shows_what_each_level_skips(calve):
