@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.history import FORMATS, TABLE, History
+from support.history import FORMATS, History
 
 QUICK = range(9)  # Each format version with each file format.
 SLOW = range(9, 9 + int(os.environ.get("CALVE_HISTORIES", "54")))
@@ -16,8 +16,7 @@ def test_random_history(calve, driver, java, seed):
     try:
         history.run(steps=16 if seed in QUICK else 40)
         history.check_every_snapshot()
-        java.expire_snapshots(TABLE)
-        history.check()
+        history.check_expiry()
     except Exception as failure:
         failure.add_note("\n".join([f"Seed {seed}, after these steps:", *history.log]))
         raise

@@ -82,6 +82,12 @@ class History:
             assert by_serial(self.calve.rows(TABLE, "--snapshot", snapshot)) == model.expected(), f"Calve at {snapshot}"
             assert by_serial(self.java.scan(TABLE, snapshot=snapshot).rows) == model.expected(), f"Java at {snapshot}"
 
+    def check_expiry(self) -> None:
+        """Without a second branch, Java's expiry can delete Puffin files in which Java's own vectors are still live."""
+        self.driver.append_rows(TABLE, rows=self.model.shown(self._new_rows(1)), branch="aside")
+        self.java.expire_snapshots(TABLE)
+        self.check()
+
     def _check_lineage(self, sequence_before: int) -> None:
         found = sorted(self.java.lineage(TABLE, "serial"))
         assert sorted(self.driver.lineage(TABLE, column="serial")) == found
