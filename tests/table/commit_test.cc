@@ -1,3 +1,5 @@
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -8,6 +10,9 @@
 #include "table/change/schema_changes.h"
 #include "table/change/table_changes.h"
 #include "table/commit/live_files.h"
+#include "table/rows/file_rows.h"
+#include "table/rows/row_changes.h"
+#include "table/scan.h"
 
 namespace calve {
 namespace {
@@ -240,6 +245,74 @@ TEST_P(CommitLoop, ACreationIsKnownByItsUuid) {
   EXPECT_EQ(Run(Creation(), {Delay(Creation())}), ErrorKind::kAlreadyExists);
 }
 
+class RowCommit : public CommitLoop {
+ protected:
+  RowCommit() {
+    Meanwhile(OverwriteByFilter({}, {}, std::nullopt));
+    Meanwhile(UpdateProperties({{"write.merge.mode", "merge-on-read"}}));
+    Meanwhile(UpsertIds({1, 2, 3, 4, 5}));
+  }
+
+  Change UpsertIds(const std::vector<int64_t>& ids) const {
+    RowBatches rows{.schema = Metadata().schema()};
+    const Field& column = rows.schema.fields[0];
+    for (const int64_t id : ids) {
+      rows.batches.push_back(
+          arrow::RecordBatch::Make(ToArrowSchema(rows.schema), 1, {ConstantColumn(column.type, id, 1)}));
+    }
+    return Upsert(rows, {.key = {column.id}});
+  }
+
+  // Reading them shows that no file of the table has been deleted.
+  std::multiset<int64_t> Ids() const {
+    std::multiset<int64_t> ids;
+    Scan(Table::Load(real, events, runtime), {}).Read([&](const Batch& rows) { ids.insert_range(LongsOf(*rows, 0)); });
+    return ids;
+  }
+
+  // Data and delete files that no snapshot has.
+  size_t CountStrayFiles() const {
+    Names stray;
+    for (const FileInfo& file : disk->List(JoinLocation(Metadata().location, "data"))) stray.insert(file.location);
+    const Attempt attempt(Table::Load(real, events, runtime), 1);
+    for (const auto& snapshot : attempt.metadata().snapshots) {
+      ForEachLiveFile(
+          attempt, snapshot.get(), [](const ManifestFile&) { return true; },
+          [&](const ManifestEntry& entry) { stray.erase(entry.file.location); });
+    }
+    return stray.size();
+  }
+
+  std::multiset<int64_t> before = {1, 2, 3, 4, 5};
+  std::multiset<int64_t> after = {1, 2, 3, 4, 5, 6};
+};
+
+TEST_P(RowCommit, AnUpsertThatStartsAgainLeavesNothingOfItsFirstTry) {
+  EXPECT_EQ(Run(UpsertIds({1, 6}), {After(UpsertIds({2, 6}))}), std::nullopt);
+  EXPECT_EQ(Ids(), after);
+  EXPECT_EQ(CountStrayFiles(), 0U);
+}
+
+TEST_P(RowCommit, AnUpsertThatLosesEveryRaceLeavesNothing) {
+  EXPECT_EQ(Run(UpsertIds({1, 6}), {After(UpsertIds({1})), After(UpsertIds({2})), After(UpsertIds({3}))}),
+            ErrorKind::kConflict);
+  EXPECT_EQ(Ids(), before);
+  EXPECT_EQ(CountStrayFiles(), 0U);
+}
+
+TEST_P(RowCommit, AnUpsertThatMayYetLandKeepsItsFiles) {
+  EXPECT_EQ(Run(UpsertIds({1, 6}), {Delay(), Delay(), Delay()}), ErrorKind::kOutcomeUnknown);
+  EXPECT_EQ(Ids(), before);
+  EXPECT_EQ(delayed().outcome, Outcome::kApplied);
+  EXPECT_EQ(Ids(), after);
+}
+
+TEST_P(RowCommit, AnUpsertWhoseReplyIsLostKeepsItsFiles) {
+  EXPECT_EQ(Run(UpsertIds({1, 6}), {LoseReply(UpsertIds({2}))}), std::nullopt);
+  EXPECT_EQ(Ids(), after);
+}
+
+INSTANTIATE_TEST_SUITE_P(Versions, RowCommit, testing::Values(1, 2, 3));
 INSTANTIATE_TEST_SUITE_P(Versions, CommitLoop, testing::Values(1, 2, 3));
 
 }  // namespace
