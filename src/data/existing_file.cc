@@ -25,7 +25,12 @@ FileFormat FormatByMagic(InputFile& input) {
   Fail(ErrorKind::kInvalid, "cannot read {}: it is not a Parquet, ORC or Avro file", input.location());
 }
 
-std::pair<DataFile, StoredFile> OpenExisting(Storage& storage, const std::string& location, TimeUnits units) {
+struct OpenedFile {
+  DataFile file;
+  StoredFile stored;
+};
+
+OpenedFile OpenExisting(Storage& storage, const std::string& location, TimeUnits units) {
   auto input = storage.Open({.location = location});
   DataFile file{.location = location, .format = FormatByMagic(*input), .file_size = input->size()};
   StoredFile stored = file.format == FileFormat::kParquet ? InspectParquet(std::move(input), units)
@@ -70,8 +75,8 @@ auto NamingFile(const std::string& location, const Work& work) {
 }  // namespace
 
 ExistingFile InspectFile(Storage& storage, const std::string& location) {
-  auto [file, stored] = OpenExisting(storage, location, TimeUnits::kAsNeeded);
-  return {.file = std::move(file), .schema = NamingFile(location, [&] { return SchemaOfStored(stored.fields); })};
+  const OpenedFile opened = OpenExisting(storage, location, TimeUnits::kAsNeeded);
+  return {.file = opened.file, .schema = NamingFile(location, [&] { return SchemaOfStored(opened.stored.fields); })};
 }
 
 // Every row is read: footers count no NaNs, their bounds vary with the writer, and a damaged file must stay out.

@@ -102,12 +102,11 @@ class OrcReader final : public FileReader {
 };
 
 // Of a batch in which one leaf is selected.
-const orc::ColumnVectorBatch& OnlyLeafOf(const orc::ColumnVectorBatch& vector) {
-  if (const auto* fields = dynamic_cast<const orc::StructVectorBatch*>(&vector))
-    return OnlyLeafOf(*fields->fields.at(0));
-  if (const auto* list = dynamic_cast<const orc::ListVectorBatch*>(&vector)) return OnlyLeafOf(*list->elements);
-  if (const auto* map = dynamic_cast<const orc::MapVectorBatch*>(&vector)) {
-    return OnlyLeafOf(map->keys ? *map->keys : *map->elements);
+const orc::ColumnVectorBatch* OnlyLeafOf(const orc::ColumnVectorBatch* vector) {
+  if (const auto* parts = dynamic_cast<const orc::StructVectorBatch*>(vector)) return OnlyLeafOf(parts->fields.at(0));
+  if (const auto* list = dynamic_cast<const orc::ListVectorBatch*>(vector)) return OnlyLeafOf(list->elements.get());
+  if (const auto* map = dynamic_cast<const orc::MapVectorBatch*>(vector)) {
+    return OnlyLeafOf((map->keys ? map->keys : map->elements).get());
   }
   return vector;
 }
@@ -118,7 +117,7 @@ bool OrcColumnHasNanos(const OrcFile& file, const orc::Type& column) {
   for (size_t stripe = 0; stripe < file.stripes().size(); ++stripe) {
     const auto rows = file.OpenStripe(stripe, ids);
     for (const auto vectors = rows->createRowBatch(batch_rows); rows->next(*vectors);) {
-      const auto& times = dynamic_cast<const orc::TimestampVectorBatch&>(OnlyLeafOf(*vectors));
+      const auto& times = dynamic_cast<const orc::TimestampVectorBatch&>(*OnlyLeafOf(vectors.get()));
       for (uint64_t at = 0; at < times.numElements; ++at) {
         if ((!times.hasNulls || times.notNull[at] != 0) && times.nanoseconds[at] % 1000 != 0) return true;
       }
