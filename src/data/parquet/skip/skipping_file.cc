@@ -89,15 +89,16 @@ class SkippingFile::Group final : public parquet::RowGroupReader::Contents {
     int64_t bytes = 0;
     for (const Interval& part : parts) bytes += part.size();
     const auto stream =
-        Unwrap(arrow::io::BufferedInputStream::Create(properties()->buffer_size(), arrow::default_memory_pool(),
+        Unwrap(arrow::io::BufferedInputStream::Create(properties()->buffer_size(), properties()->memory_pool(),
                                                       std::make_shared<PartsStream>(file_->input_, parts), bytes));
     const auto chunk = metadata()->ColumnChunk(leaf);
     const parquet::ColumnDescriptor& column = *metadata()->schema()->Column(leaf);
     auto pages = parquet::PageReader::Open(stream, chunk->num_values(), chunk->compression(), *properties(), column);
     if (column.max_repetition_level() > 0) return pages;
     // Positions rest on the index, so it is held to what the pages say of themselves.
-    pages->set_data_page_filter([&column, expected = cut.pages, at = size_t{0}](const auto& page) mutable {
-      if (at < expected.size() && expected[at++].rows.size() == page.num_values) return false;
+    pages->set_data_page_filter([&column, expected = cut.pages, next = size_t{0}](const auto& page) mutable {
+      const size_t number = next++;
+      if (number < expected.size() && expected[number].rows.size() == page.num_values) return false;
       throw parquet::ParquetException("the page index of column ", Quote(column.name()), " is damaged");
     });
     return pages;

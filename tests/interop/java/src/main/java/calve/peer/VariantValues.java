@@ -16,7 +16,7 @@ import org.apache.iceberg.variants.VariantMetadata;
 import org.apache.iceberg.variants.VariantValue;
 import org.apache.iceberg.variants.Variants;
 
-/** Converts between variants and JSON. On the way in, {"$date": "2024-02-29"} and the like choose a primitive's type. */
+/** Converts between variants and JSON. On the way in, {"$date": "2024-02-29"} and the like choose a type. */
 final class VariantValues {
   static Variant fromJson(JsonNode json) {
     Set<String> names = new TreeSet<>();
