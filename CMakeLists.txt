@@ -33,4 +33,8 @@ target_link_libraries(calve PRIVATE calve_cli)
 file(GLOB driver_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/driver/*.cc)
 calve_test_program(calve_driver calve_table ${driver_sources})
 
+# The requests that benchmarks time. They are optimised, as the linker would give the library their inline functions.
+calve_test_program(calve_bench_driver calve_table tests/driver/driver.cc tests/driver/scan_requests.cc)
+target_compile_options(calve_bench_driver PRIVATE -O2)
+
 include(cmake/fuzz.cmake)

@@ -123,7 +123,7 @@ def run(args: argparse.Namespace) -> list[Target]:
     print(f"{args.days * FILES_PER_DAY:,} files; medians of {args.runs} runs")
     with closing(Jvm()) as jvm:
         folder = harness.cached_input(f"plan-{args.days}", partial(write_table, jvm, args.days))
-        with closing(Calve(folder)) as calve, closing(Driver(calve)) as driver:
+        with closing(Calve(folder)) as calve, closing(Driver(calve, "calve_bench_driver")) as driver:
             table = calve.pyiceberg(TABLE)
             planners: dict[str, Callable[[Query], dict[str, float]]] = {
                 "Calve": lambda query: driver.time_plan(TABLE, where=query.sql),

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> list[Target]:
     workload = generate("events", str(args.rows))
     folder = harness.cached_input(f"scan-{workload.path.stem}", partial(write_tables, workload))
     print(f"{args.rows:,} events; medians of {args.runs} runs")
-    with closing(Calve(folder)) as calve, closing(Driver(calve)) as driver:
+    with closing(Calve(folder)) as calve, closing(Driver(calve, "calve_bench_driver")) as driver:
         left = figures(calve.pyiceberg(WHOLE).scan(f"user_id >= {DELETED_USERS}", selected_fields=SUMMED).to_arrow())
         sides: dict[str, Callable[[], float]] = {
             "Calve": lambda: checked_seconds("Calve", driver.time_scan(WHOLE, sums=SUMMED), workload.expected),

@@ -22,14 +22,14 @@ class Driver:
     With `hold=True` a change is only planned, and `driver.commit(table, held=[...])` commits it later.
     """
 
-    def __init__(self, calve: Calve) -> None:
+    def __init__(self, calve: Calve, program: str = "calve_driver") -> None:
         self.catalog = {
             "type": "sql",
             "uri": f"sqlite:///{calve.warehouse}/catalog.db",
             "warehouse": f"file://{calve.warehouse}",
         }
         self._process = subprocess.Popen(
-            [BINARY.with_name("calve_driver")],
+            [BINARY.with_name(program)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=calve.folder,

@@ -12,7 +12,7 @@
 namespace calve {
 namespace {
 
-constexpr int64_t kReadAheadBytes = int64_t{256} << 20;  // Shared among the threads.
+constexpr int64_t kReadAheadBytes = int64_t{384} << 20;  // Shared among the threads.
 constexpr int64_t kLeastReadAheadBytes = int64_t{16} << 20;
 
 }  // namespace
