@@ -70,26 +70,33 @@ void TestValues(const Expression& leaf, const arrow::Array& column, std::span<ui
   const arrow::ArrayData& data = *column.data();
   switch (column.type_id()) {
     case arrow::Type::NA:
-      return;
+      break;
     case arrow::Type::BOOL:
-      return TestCells<bool>(
+      TestCells<bool>(
           leaf, [&](int64_t row) -> int { return static_cast<const arrow::BooleanArray&>(column).Value(row) ? 1 : 0; },
           out);
+      break;
     case arrow::Type::INT32:
     case arrow::Type::DATE32:
-      return TestNumbers<int64_t, int32_t>(leaf, data, out);
+      TestNumbers<int64_t, int32_t>(leaf, data, out);
+      break;
     case arrow::Type::INT64:
     case arrow::Type::TIME64:
     case arrow::Type::TIMESTAMP:
-      return TestNumbers<int64_t, int64_t>(leaf, data, out);
+      TestNumbers<int64_t, int64_t>(leaf, data, out);
+      break;
     case arrow::Type::FLOAT:
-      return TestNumbers<double, float>(leaf, data, out);
+      TestNumbers<double, float>(leaf, data, out);
+      break;
     case arrow::Type::DOUBLE:
-      return TestNumbers<double, double>(leaf, data, out);
+      TestNumbers<double, double>(leaf, data, out);
+      break;
     case arrow::Type::DECIMAL128:
-      return TestNumbers<Int128, Int128>(leaf, data, out);
+      TestNumbers<Int128, Int128>(leaf, data, out);
+      break;
     default:
-      return TestCells<std::string>(leaf, [cells = CellBytes(data)](int64_t row) { return cells[row]; }, out);
+      TestCells<std::string>(leaf, [cells = CellBytes(data)](int64_t row) { return cells[row]; }, out);
+      break;
   }
 }
 
@@ -104,9 +111,9 @@ class RowMatcher {
     for (const Expression& operand : filter.operands) {
       const std::vector<uint8_t> more = Match(operand);
       if (all) {
-        std::ranges::transform(matches, more, matches.begin(), std::bit_and<uint8_t>());
+        std::ranges::transform(matches, more, matches.begin(), std::bit_and<>());
       } else {
-        std::ranges::transform(matches, more, matches.begin(), std::bit_or<uint8_t>());
+        std::ranges::transform(matches, more, matches.begin(), std::bit_or<>());
       }
     }
     return matches;

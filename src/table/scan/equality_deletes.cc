@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory_resource>
+#include <ranges>
 #include <shared_mutex>
 #include <unordered_set>
 
@@ -116,7 +117,7 @@ std::vector<EqualityDeletes::Filter> EqualityDeletes::For(const FileTask& task, 
   }
   std::vector<Filter> filters;
   filters.reserve(groups.size());
-  for (const auto& [name, group] : groups) {
+  for (const Group& group : std::views::values(groups)) {
     filters.emplace_back([group, schema, written = task.data.sequence_number.value_or(0)](
                              const arrow::RecordBatch& rows, std::span<uint8_t> keep) {
       group.keys->Apply(RowKeys(schema, group.key, rows), written, keep);

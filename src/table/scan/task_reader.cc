@@ -69,7 +69,7 @@ struct SplitCursor {
     while (const std::optional<FileBatch> batch = reader->Next()) {
       const Batch rows = FillMetadataColumns(*batch, schema, *data);
       Batch result = DropAddedColumns(rows, result_schema);
-      if (filter != nullptr || deleted.size() != 0 || !equality_filters.empty()) {
+      if (filter != nullptr || !deleted.empty() || !equality_filters.empty()) {
         result = KeepRows(result, LiveMatches(*rows, batch->first_position));
       }
       if (result->num_rows() != 0) return result;

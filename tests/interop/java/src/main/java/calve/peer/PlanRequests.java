@@ -43,7 +43,8 @@ final class PlanRequests {
       long time = day * DAY_MICROS + i * span;
       Map<String, List<Object>> known =
           Map.of("event_id", List.of(id, id + ids - 1), "ts", List.of(time, time + span - 1));
-      append.appendFile(describeFile(table, day, metrics(table, ids - random.nextLong(ids / 10), known, random), random));
+      append.appendFile(
+          describeFile(table, day, metrics(table, ids - random.nextLong(ids / 10), known, random), random));
     }
     append.commit();
     return null;
@@ -89,9 +90,9 @@ final class PlanRequests {
   private static List<Object> randomBounds(Types.NestedField field, Random random) {
     if (field.type() instanceof Types.StringType) {
       // Half the text columns hold a few words, and so have the same bounds in every file.
-      return field.fieldId() % 2 == 0
-          ? List.of(String.format("%016x", random.nextLong() >>> 12), String.format("%016x", ~(random.nextLong() >>> 12)))
-          : List.of("android", "tablet");
+      return field.fieldId() % 2 == 0 ? List.of(String.format("%016x", random.nextLong() >>> 12),
+                                            String.format("%016x", ~(random.nextLong() >>> 12)))
+                                      : List.of("android", "tablet");
     }
     if (field.type() instanceof Types.DoubleType) {
       return List.of(1 + random.nextInt(100) / 100.0, 499 + random.nextInt(100) / 100.0);
