@@ -43,7 +43,7 @@ class Session:
         os.environ.update(
             SPARK_HOME=str(folder / "python/pyspark"), SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"
         )
-        from pyspark.sql import SparkSession  # noqa: PLC0415
+        from pyspark.sql import SparkSession
 
         settings = {
             "spark.master": "local[1]",

@@ -27,7 +27,8 @@ final class Values {
   private static final DateTimeFormatter LOCAL = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS");
   private static final DateTimeFormatter ZONED = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSxxx");
   private static final DateTimeFormatter LOCAL_NANOS = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
-  private static final DateTimeFormatter ZONED_NANOS = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSSxxx");
+  private static final DateTimeFormatter ZONED_NANOS =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSSxxx");
 
   static String hex(ByteBuffer bytes) {
     return HexFormat.of().formatHex(ByteBuffers.toByteArray(bytes));
@@ -48,7 +49,8 @@ final class Values {
       case TIMESTAMP_NANO ->
         value instanceof OffsetDateTime zoned ? ZONED_NANOS.format(zoned) : LOCAL_NANOS.format((LocalDateTime) value);
       case VARIANT -> VariantValues.toJson(((Variant) value).value());
-      case FIXED, BINARY, GEOMETRY, GEOGRAPHY -> hex(value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : (ByteBuffer) value);
+      case FIXED, BINARY, GEOMETRY, GEOGRAPHY ->
+        hex(value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : (ByteBuffer) value);
       case STRUCT -> structToJson(type.asStructType(), (Record) value);
       case LIST -> ((List<?>) value).stream().map(item -> toJson(type.asListType().elementType(), item)).toList();
       case MAP -> mapToJson(type.asMapType(), (Map<?, ?>) value);
