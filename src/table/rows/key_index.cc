@@ -75,7 +75,7 @@ class KeyIndex::State {
   void Clear() {
     manifest_list_.clear();
     files_.clear();
-    places_ = KeyMap([this](RowPlace place) { return IsLive(place); });
+    places_ = EmptyMap();
     repeated_.clear();
     repeated_bytes_ = 0;
     next_number_ = 0;
@@ -92,6 +92,7 @@ class KeyIndex::State {
     const TaskReader reader(table, schema, scope_.filter);
     const std::vector<uint32_t> unread = Reconcile(std::move(tasks), reader, *table.runtime().executor);
     ForgetDeadRepeats();
+    if (unread.size() == files_.size() && !scope_.wanted) StartAfresh();
     table.runtime().executor->ParallelFor(unread.size(), [&](size_t at) {
       reader.Read(TaskOf(unread[at]), [&](const Batch& rows) { Insert(unread[at], schema, *rows); });
     });
@@ -139,6 +140,22 @@ class KeyIndex::State {
       files_.emplace(kept[at].value_or(next_number_ - 1), std::move(files[at]));
     }
     return unread;
+  }
+
+  // No entry is live, and growing in one step is quicker. Equality deletes leave a file's count of rows unknown.
+  void StartAfresh() {
+    int64_t rows = 0;
+    const int64_t most = memory_bytes_ / KeyMap::kBytesPerKey;
+    for (const auto& [number, file] : files_) {
+      if (HasEqualityDeletes(file.task.deletes)) continue;
+      rows += std::clamp<int64_t>(file.task.data.file.record_count - file.deleted.size(), 0, most - rows);
+    }
+    places_ = EmptyMap();
+    places_.Reserve(rows);
+  }
+
+  KeyMap EmptyMap() const {
+    return KeyMap([this](RowPlace place) { return IsLive(place); });
   }
 
   void Insert(uint32_t file, const Schema& schema, const arrow::RecordBatch& rows) {

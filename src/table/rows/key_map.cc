@@ -43,7 +43,7 @@ struct [[gnu::packed]] KeySlot {
 // Linear probing, from three to four fifths full.
 class KeyMap::Shard {
  public:
-  bool is_full() const { return used_ * 5 >= slots_.size() * 4; }
+  bool HasRoomFor(size_t more) const { return (used_ + more) * 5 <= slots_.size() * 4; }
   int64_t memory() const { return static_cast<int64_t>((slots_.size() * sizeof(KeySlot)) + long_keys_.capacity()); }
   void Prefetch(uint32_t hash) const { __builtin_prefetch(slots_.data() + Home(hash)); }
 
@@ -58,6 +58,7 @@ class KeyMap::Shard {
     std::optional<RowPlace> before;
     if (slot.kind == KeySlot::kEmpty) {
       Store(slot, key, hash);
+      ++used_;
     } else {
       before = slot.place();
     }
@@ -66,7 +67,7 @@ class KeyMap::Shard {
     return before;
   }
 
-  void Rebuild(const std::function<bool(RowPlace)>& is_live) {
+  void Rebuild(const std::function<bool(RowPlace)>& is_live, size_t more = 0) {
     std::vector<bool> kept(slots_.size());
     size_t count = 0;
     for (size_t at = 0; at < slots_.size(); ++at) {
@@ -74,18 +75,25 @@ class KeyMap::Shard {
       count += kept[at] ? 1 : 0;
     }
     Shard next;
-    next.slots_.resize(std::max<size_t>(count * 5 / 3, 8));
+    next.slots_.resize(std::max<size_t>((count + more) * 5 / 3, 8));
     for (size_t at = 0; at < slots_.size(); ++at) {
       if (!kept[at]) continue;
       const KeySlot& slot = slots_[at];
       const std::string_view key = KeyOf(slot);
-      next.Put(key, slot.kind == KeySlot::kLong ? LoadWord(slot.bytes.data()) : HashKey(key), slot.place());
+      const bool is_long = slot.kind == KeySlot::kLong;
+      const uint32_t hash = is_long ? LoadWord(slot.bytes.data()) : HashKey(key);
+      size_t to = next.Home(hash);
+      while (next.slots_[to].kind != KeySlot::kEmpty) to = next.After(to);
+      next.slots_[to] = slot;
+      if (is_long) next.Store(next.slots_[to], key, hash);
     }
+    next.used_ = count;
     *this = std::move(next);
   }
 
  private:
   size_t Home(uint32_t hash) const { return (uint64_t{hash} * slots_.size()) >> 32; }
+  size_t After(size_t at) const { return at + 1 == slots_.size() ? 0 : at + 1; }
 
   std::string_view KeyOf(const KeySlot& slot) const {
     if (slot.kind != KeySlot::kLong) return {slot.bytes.data(), slot.kind - size_t{1}};
@@ -99,7 +107,7 @@ class KeyMap::Shard {
     const bool is_long = key.size() > kInlineKeyBytes;
     wanted.kind = is_long ? KeySlot::kLong : static_cast<uint8_t>(key.size() + 1);
     if (!is_long) std::ranges::copy(key, wanted.bytes.begin());
-    for (size_t at = Home(hash);; at = at + 1 == slots_.size() ? 0 : at + 1) {
+    for (size_t at = Home(hash);; at = After(at)) {
       const KeySlot& slot = slots_[at];
       if (slot.kind == KeySlot::kEmpty) return at;
       if (slot.kind != wanted.kind) continue;
@@ -122,7 +130,6 @@ class KeyMap::Shard {
       std::memcpy(slot.bytes.data(), hash_and_offset.data(), sizeof hash_and_offset);
       slot.kind = KeySlot::kLong;
     }
-    ++used_;
   }
 
   std::vector<KeySlot> slots_;
@@ -138,7 +145,7 @@ KeyMap::~KeyMap() = default;
 std::optional<RowPlace> KeyMap::Put(std::string_view key, RowPlace place) {
   const uint64_t hash = HashKey(key);
   Shard& shard = shards_[ShardOfHash(hash)];
-  if (shard.is_full()) shard.Rebuild(is_live_);
+  if (!shard.HasRoomFor(1)) shard.Rebuild(is_live_);
   return shard.Put(key, hash, place);
 }
 
@@ -150,6 +157,13 @@ std::optional<RowPlace> KeyMap::Find(std::string_view key) const {
 void KeyMap::Prefetch(std::string_view key) const {
   const uint64_t hash = HashKey(key);
   shards_[ShardOfHash(hash)].Prefetch(hash);
+}
+
+void KeyMap::Reserve(int64_t more) {
+  const size_t each = more >> kShardBits;
+  for (Shard& shard : shards_) {
+    if (!shard.HasRoomFor(each)) shard.Rebuild(is_live_, each);
+  }
 }
 
 void KeyMap::Sweep() {

@@ -14,8 +14,8 @@ struct RowPlace {
   uint32_t row = 0;
 };
 
-// A hash table from the bytes of RowKeys to places. An integer key takes at most 31 bytes, while growing too; a longer
-// key takes its own length and 4 bytes more. Any number of threads may read one.
+// A hash table from the bytes of RowKeys to places. An integer key takes at most 32 bytes, while growing too; a longer
+// key takes about its own length more. Any number of threads may read one.
 class KeyMap {
  public:
   // Nothing is erased by key. Entries whose place fails `is_live` are dropped whenever room is needed.
@@ -31,6 +31,10 @@ class KeyMap {
 
   // Announces a Put() or Find() a few calls ahead.
   void Prefetch(std::string_view key) const;
+
+  // Grows at once for so many more keys, by about kBytesPerKey for each.
+  void Reserve(int64_t more);
+  static constexpr int64_t kBytesPerKey = 30;
 
   // Drops every entry that is not live.
   void Sweep();
