@@ -35,7 +35,7 @@ def local(location):
 
 
 def stored_files(calve):
-    return {path for path in calve.warehouse.rglob("*") if path.is_file() and "data" in path.relative_to(calve.warehouse).parts}
+    return {path for path in calve.warehouse.glob("db/t/data/**/*") if path.is_file()}
 
 
 def counts(inserted=0, updated=0, deleted=0):
@@ -126,7 +126,8 @@ def test_one_vector_holds_every_earlier_delete(calve, driver, java, expect):
     java.change_rows(T, ("id", "eq", 2))
     driver.delete_by_key(T, rows=[{"id": 3}], key=["id"])
     expect(orders([4, 5]))
-    assert [(file.file_format.name, file.record_count) for file in live_files(calve, POSITION_DELETES)] == [("PUFFIN", 4)]
+    (vector,) = live_files(calve, POSITION_DELETES)
+    assert (vector.file_format.name, vector.record_count) == ("PUFFIN", 4)
 
 
 def test_vectors_outlive_the_expiry_of_their_neighbours(driver, java, expect):
@@ -219,7 +220,9 @@ def test_a_failed_update_leaves_nothing_behind(calve, driver):
 
 def test_an_unknown_mode_is_refused(driver):
     create(driver, properties={"write.delete.mode": "merge"})
-    with pytest.raises(DriverError, match=r"write\.delete\.mode is .merge., but must be copy-on-write or merge-on-read"):
+    with pytest.raises(
+        DriverError, match=r"write\.delete\.mode is .merge., but must be copy-on-write or merge-on-read"
+    ):
         driver.delete_where(T, where="id = 1")
 
 

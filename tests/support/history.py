@@ -89,18 +89,21 @@ class History:
         self.check()
 
     def _check_lineage(self, sequence_before: int) -> None:
-        found = sorted(self.java.lineage(TABLE, "serial"))
+        # A row with no id has no sequence number either, but Java can give it one from an Avro file.
+        found = sorted(
+            row if row[1] is not None else [row[0], None, None] for row in self.java.lineage(TABLE, "serial")
+        )
         assert sorted(self.driver.lineage(TABLE, column="serial")) == found
         row_ids = [row_id for _, row_id, _ in found if row_id is not None]
         assert len(set(row_ids)) == len(row_ids)
         for serial, row_id, updated in found:
             lineage = self.model.lineage[serial]
-            assert row_id in lineage.row_ids if lineage.row_ids else row_id not in self._row_ids, serial
+            assert (row_id if row_id in self._row_ids else None) in lineage.row_ids, (serial, row_id, lineage)
             if lineage.changed:
                 assert sequence_before < updated <= self._metadata["last-sequence-number"], serial
             elif lineage.updated is not None:
                 assert updated == lineage.updated, serial
-            lineage.row_ids, lineage.updated, lineage.changed = {row_id} - {None}, updated, False
+            lineage.row_ids, lineage.updated, lineage.changed = {row_id}, updated, False
         self._row_ids.update(row_ids)
 
     def _note(self, *words) -> None:

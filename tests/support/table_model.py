@@ -65,7 +65,11 @@ class Condition:
     def for_java(self, names: dict[str, str]) -> list[tuple]:
         """Java's evaluator puts null below every value, where SQL passes over it."""
         name = names[self.column]
-        return [(name, "is_null")] if self.operation == "is_null" else [(name, "not_null"), (name, self.operation, self.value)]
+        return (
+            [(name, "is_null")]
+            if self.operation == "is_null"
+            else [(name, "not_null"), (name, self.operation, self.value)]
+        )
 
 
 def random_condition(random: Random) -> Condition:
@@ -76,7 +80,7 @@ def random_condition(random: Random) -> Condition:
 
 @dataclass
 class Lineage:
-    row_ids: set[int] = field(default_factory=set)  # It must have one of these; if there is none, a new one.
+    row_ids: set[int | None] = field(default_factory=lambda: {None})  # It has one of these. None is any not yet seen.
     updated: int | None = None  # None until the table has been seen to give it a number.
     changed: bool = True  # Since the table was last looked at.
 
@@ -99,7 +103,7 @@ class Model:
             self.rows[row["serial"]] = dict(row)
             self.lineage[row["serial"]] = Lineage()
 
-    def delete(self, matches) -> set[int]:
+    def delete(self, matches) -> set[int | None]:
         """Returns the ids of the rows."""
         row_ids = set()
         for serial in [serial for serial, row in self.rows.items() if matches(row)]:
@@ -113,11 +117,11 @@ class Model:
                 row.update(values)
                 self.lineage[serial].changed = True
 
-    def delete_key(self, key: list[str], like: Row) -> set[int]:
+    def delete_key(self, key: list[str], like: Row) -> set[int | None]:
         return self.delete(lambda row: all(row[column] == like[column] for column in key))
 
     def upsert(self, key: list[str], rows: list[Row], *, keeps_ids: bool) -> None:
         for row in rows:
             row_ids = self.delete_key(key, row)
             self.append([row])
-            self.lineage[row["serial"]].row_ids = row_ids if keeps_ids else set()
+            self.lineage[row["serial"]].row_ids = row_ids if keeps_ids and row_ids else {None}

@@ -33,7 +33,10 @@ final class DefinitionRequests {
   private static Object repartition(Request request) {
     Table table = request.table();
     UpdatePartitionSpec update = table.updateSpec();
-    table.spec().fields().stream().filter(field -> !field.transform().equals(Transforms.alwaysNull()))
+    table.spec()
+        .fields()
+        .stream()
+        .filter(field -> !field.transform().equals(Transforms.alwaysNull()))
         .forEach(field -> update.removeField(field.name()));
     request.get("terms").forEach(term
         -> update.addField(Expressions.transform(term.get(0).asText(), Transforms.fromString(term.get(1).asText()))));

@@ -82,11 +82,13 @@ final class RowRequests {
     return row;
   }
 
-  private static void overwrite(LiveRows live, List<LiveRows.Row> matching, List<LiveRows.Row> others,
-      List<Record> written) throws IOException {
+  private static void overwrite(
+      LiveRows live, List<LiveRows.Row> matching, List<LiveRows.Row> others, List<Record> written) throws IOException {
     Set<String> touched = new HashSet<>();
     matching.forEach(row -> touched.add(row.task().file().location()));
-    others.stream().filter(row -> touched.contains(row.task().file().location())).forEach(row -> written.add(row.values()));
+    others.stream()
+        .filter(row -> touched.contains(row.task().file().location()))
+        .forEach(row -> written.add(row.values()));
     OverwriteFiles overwrite = live.table.newOverwrite();
     touched.forEach(location -> overwrite.deleteFile(live.tasks.get(location).file()));
     live.write(written).forEach(overwrite::addFile);
@@ -99,10 +101,11 @@ final class RowRequests {
     Function<CharSequence, PositionDeleteIndex> earlier = location -> {
       List<DeleteFile> files = new ArrayList<>(live.tasks.get(location.toString()).deletes());
       files.removeIf(file
-          -> file.content() != FileContent.POSITION_DELETES || !(live.hasLineage || ContentFileUtil.isFileScoped(file)));
-      return files.isEmpty() ? null
-                             : new BaseDeleteLoader(file -> table.io().newInputFile(file.location()))
-                                   .loadPositionDeletes(files, location);
+          -> file.content() != FileContent.POSITION_DELETES
+              || !(live.hasLineage || ContentFileUtil.isFileScoped(file)));
+      return files.isEmpty()
+          ? null
+          : new BaseDeleteLoader(file -> table.io().newInputFile(file.location())).loadPositionDeletes(files, location);
     };
     PartitioningWriter<PositionDelete<Record>, DeleteWriteResult> writer = live.hasLineage
         ? new PartitioningDVWriter<>(live.locations(FileFormat.PUFFIN), earlier)
@@ -133,7 +136,8 @@ final class RowRequests {
     Table table = request.table();
     List<String> names = request.get("key").valueStream().map(JsonNode::asText).toList();
     Schema key = table.schema().select(names);
-    List<Record> keys = request.get("rows").valueStream().map(row -> (Record) Values.fromJson(key.asStruct(), row)).toList();
+    List<Record> keys =
+        request.get("rows").valueStream().map(row -> (Record) Values.fromJson(key.asStruct(), row)).toList();
     LiveRows live = new LiveRows(table);
     Map<String, Scope> scopes = new HashMap<>();
     if (request.get("by_partition").asBoolean()) {
@@ -197,6 +201,10 @@ final class RowRequests {
   /** For each row: "column", _row_id and _last_updated_sequence_number. */
   private static Object lineage(Request request) throws IOException {
     List<String> names = List.of(request.text("column"), "_row_id", "_last_updated_sequence_number");
-    return new LiveRows(request.table()).all().stream().map(row -> names.stream().map(row.values()::getField).toList()).toList();
+    return new LiveRows(request.table())
+        .all()
+        .stream()
+        .map(row -> names.stream().map(row.values()::getField).toList())
+        .toList();
   }
 }
