@@ -21,7 +21,7 @@ calve_layer(spec calve_avro deflate lz4 zstd roaring)
 calve_layer(data calve_spec calve_storage Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared orc zstd)
 calve_layer(catalog calve_spec calve_storage sqlite3 yaml-cpp::yaml-cpp)
 calve_layer(table calve_catalog calve_data)
-calve_layer(stream calve_table simdjson::simdjson crc32c xxhash)
+calve_layer(stream calve_table simdjson::simdjson crc32c z zstd)
 calve_layer(cli calve_stream)
 
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")

@@ -3,9 +3,14 @@
 #include <limits>
 
 #include "cli/command.h"
+#include "cli/format_flags.h"
+#include "cli/print.h"
 #include "cli/progress_display.h"
 #include "cli/stop_signals.h"
+#include "data/output/text_table.h"
+#include "spec/sql_tokens.h"
 #include "storage/local_storage.h"
+#include "stream/dead_letters/letters.h"
 
 namespace calve {
 namespace {
@@ -14,6 +19,8 @@ struct IngestFlags {
   std::vector<std::string> words;
   std::vector<std::string> properties;
   IngestOptions options;
+  bool dry_run = false;
+  OutputForm form = OutputForm::kTable;
 };
 
 IngestOptions OptionsFrom(const IngestFlags& flags) {
@@ -31,16 +38,23 @@ IngestOptions OptionsFrom(const IngestFlags& flags) {
   return options;
 }
 
-void RunIngest(Context& context, const IngestOptions& options) {
+// Runs `load`, which returns whether it finished, under a progress bar and the signals that stop it.
+void RunLoad(Context& context, const IngestOptions& options, const std::function<bool(IngestMonitor&)>& load) {
   IngestMonitor monitor;
   const StopSignals signals(monitor.stop);
   const ProgressDisplay display(monitor);
   const auto summarize = [&] { Log(LogLevel::kNotice, display.Summary(ToString(options.table))); };
   try {
-    const bool finished = Ingest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
+    const bool finished = load(monitor);
     summarize();
+    if (monitor.bad_records > 0) {
+      const std::string table = ShellWord(ToString(options.table));
+      Log(LogLevel::kNotice, Format("`calve scan {}` shows the bad records, and `calve retry {}` tries them again",
+                                    ShellWord(ToString(LetterTableName(options.table))), table));
+    }
     if (finished || options.follow) return;
-    Log(LogLevel::kNotice, "Stopped before the end. The same command goes on from here");
+    Log(LogLevel::kNotice, options.overwrite ? "Stopped before the end. The table is as it was"
+                                             : "Stopped before the end. The same command goes on from here");
     context.exit_status = 128 + StopSignals::received();
   } catch (const Error&) {
     if (monitor.records_read > 0 || monitor.bad_records > 0) summarize();
@@ -48,12 +62,40 @@ void RunIngest(Context& context, const IngestOptions& options) {
   }
 }
 
-void AddTableFlags(CLI::App& command, IngestFlags& flags) {
-  IngestOptions& options = flags.options;
+void RunDry(const Context& context, const IngestOptions& options, OutputForm form) {
+  constexpr int64_t kRowsShown = 10;
+  const IngestPreview preview =
+      PreviewIngest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), kRowsShown);
+  // As JSON, standard output has the rows alone.
+  for (const Field& field : preview.schema.fields) {
+    const std::string line =
+        Printable(Format("{} {}{}", SqlName(field.name), ToString(field.type), field.required ? " NOT NULL" : ""));
+    form == OutputForm::kTable ? Print(line + "\n") : Log(LogLevel::kNotice, line);
+  }
+  if (!preview.schema.fields.empty()) {
+    if (form == OutputForm::kTable) Print("\n");
+    const std::unique_ptr<RowWriter> writer = PrintBatches(form, preview.schema);
+    for (const Batch& batch : preview.rows) writer->Write(batch);
+    writer->Finish();
+  }
+  Log(LogLevel::kNotice, Format("Dry run on {}: nothing was written", Plural(preview.records_read, "record")));
+  if (!preview.first_bad_record) return;
+  if (options.on_error == OnError::kFail) throw Error(ErrorKind::kInvalid, *preview.first_bad_record);
+  Log(LogLevel::kWarning, "the first dead letter would be " + *preview.first_bad_record);
+}
+
+void AddSchemaFlag(CLI::App& command, IngestOptions& options) {
   command
       .add_option("--schema", options.schema,
                   "Types for these columns, as 'id BIGINT, ts TIMESTAMPTZ'; others are inferred")
       ->type_name("COLUMNS");
+}
+
+void AddTableFlags(CLI::App& command, IngestFlags& flags) {
+  IngestOptions& options = flags.options;
+  AddSchemaFlag(command, options);
+  AddChoiceFlag(command, "--mode", options.overwrite, {{"append", false}, {"overwrite", true}},
+                "overwrite replaces the rows and progress in one commit (default: append)");
   command
       .add_option_function<std::string>(
           "--partition-by", [&](const std::string& text) { options.partition_by = text; },
@@ -69,6 +111,14 @@ void AddStreamFlags(CLI::App& command, IngestOptions& options) {
   command.add_option("--stream", options.stream, "The name that progress is kept under (default: default)")
       ->type_name("NAME");
   command.add_flag("--follow", options.follow, "Keep running, and load new lines and new files");
+  AddChoiceFlag(command, "--on-error", options.on_error,
+                {{"fail", OnError::kFail}, {"dead-letter", OnError::kDeadLetter}},
+                "Stop at a bad record (the default), or put it in TABLE_dead_letters");
+  AddChoiceFlag(command, "--on-rewrite", options.reload_rewritten, {{"fail", false}, {"reload", true}},
+                "Stop at a file that was rewritten or truncated (the default), or load it from its start");
+}
+
+void AddCheckpointFlags(CLI::App& command, IngestOptions& options) {
   const auto set_interval = [&](const std::string& text) {
     options.checkpoint_interval = ParseDuration(text).value_or(Milliseconds::zero());
     if (options.checkpoint_interval > Milliseconds::zero()) return;
@@ -97,22 +147,50 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   CLI::App& command = AddCommand(program, "ingest", "Load records into a table, each exactly once",
                                  {"calve ingest events.jsonl demo.events",
                                   "calve ingest 'logs/*.jsonl' demo.logs --follow --partition-by 'day(ts)'",
+                                  "calve ingest export.csv demo.prices --mode overwrite --dry-run",
                                   "producer | calve ingest - demo.orders --schema 'id BIGINT, total DECIMAL(12, 2)'"});
   const auto flags = std::make_shared<IngestFlags>();
   command.add_option("SOURCE_TABLE", flags->words, "SOURCE... TABLE: files, folders, globs or -, then NAMESPACE.NAME")
       ->type_name("")
       ->required();
   command.usage("calve ingest [OPTIONS] SOURCE... TABLE");
-  command.add_option("--format", "What the sources hold (default: auto)")
-      ->check(CLI::IsMember({"auto", "json"}))
-      ->type_name("");
-  command.add_option("--on-error", "What a bad record does (default: fail)")
-      ->check(CLI::IsMember({"fail"}))
-      ->type_name("");
+  AddFormatFlags(command, flags->options.format);
   AddTableFlags(command, *flags);
   AddStreamFlags(command, flags->options);
+  AddCheckpointFlags(command, flags->options);
   AddResourceFlags(command, flags->options);
-  command.callback([flags, &context] { RunIngest(context, OptionsFrom(*flags)); });
+  command.add_flag("--dry-run", flags->dry_run, "Show the schema and the first rows, and write nothing");
+  AddOutputFlag(command, flags->form, {"table", "json", "csv"});
+  AddCellFlags(command, flags->options.format);
+  AddLayoutFlags(command, flags->options.format);
+  command.callback([flags, &context] {
+    const IngestOptions options = OptionsFrom(*flags);
+    if (flags->dry_run) return RunDry(context, options, flags->form);
+    RunLoad(context, options, [&](IngestMonitor& monitor) {
+      return Ingest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
+    });
+  });
+}
+
+void AddRetryCommand(CLI::App& program, Context& context) {
+  CLI::App& command = AddCommand(program, "retry", "Load a table's dead letters again, each exactly once",
+                                 {"calve retry demo.events", "calve retry demo.orders --date-order dmy"});
+  const auto flags = std::make_shared<IngestFlags>();
+  command.add_option("TABLE", flags->words, "The table that the records were meant for")
+      ->type_name("")
+      ->required()
+      ->expected(1);
+  AddSchemaFlag(command, flags->options);
+  AddFormatFlags(command, flags->options.format);
+  command.remove_option(command.get_option("--format"));
+  AddCheckpointFlags(command, flags->options);
+  AddCellFlags(command, flags->options.format);
+  command.callback([flags, &context] {
+    flags->options.table = ParseTableName(flags->words.front());
+    RunLoad(context, flags->options, [&](IngestMonitor& monitor) {
+      return RetryDeadLetters(context.OpenCatalog(), flags->options, context.MakeRuntime(), monitor);
+    });
+  });
 }
 
 }  // namespace calve

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/format_flags.h"
 #include "cli/print.h"
 #include "storage/local_storage.h"
 #include "stream/admin.h"
@@ -16,6 +17,7 @@ struct StreamFlags {
   bool each_file = false;
   ResetTo to = ResetTo::kRecorded;
   std::vector<std::string> files;
+  FormatOptions format;
 
   std::string name() const { return stream.value_or("default"); }
 };
@@ -42,8 +44,9 @@ void RunStreamList(const Context& context, const StreamFlags& flags) {
       rows.push_back({{"stream", stream.name}, {"file", file.location}, {"lines", file.lines}, {"bytes", file.bytes}});
     }
   }
-  if (flags.each_file) return PrintRows(flags.form, {"stream", "file", "lines", "bytes"}, rows);
-  PrintRows(flags.form, {"stream", "records", "files", "bytes", "committed_at", "doubt"}, rows);
+  const std::vector<std::string> file_columns = {"stream", "file", "lines", "bytes"};
+  const std::vector<std::string> stream_columns = {"stream", "records", "files", "bytes", "committed_at", "doubt"};
+  PrintRows(flags.form, flags.each_file ? file_columns : stream_columns, rows);
 }
 
 Table TableToChange(const Context& context, const StreamFlags& flags) {
@@ -84,9 +87,10 @@ void AddStreamCommand(CLI::App& program, Context& context) {
       ->type_name("PATH")
       ->allow_extra_args(false)
       ->needs("--to");
+  AddFormatFlags(reset, flags->format);
   reset.callback([flags, &context] {
     Table table = TableToChange(context, *flags);
-    ResetStream(table, flags->name(), flags->to, *LocalStorage(), flags->files);
+    ResetStream(table, flags->name(), flags->to, *LocalStorage(), flags->files, flags->format);
     Log(LogLevel::kNotice, Format("reset stream {} of {}", flags->name(), table.Label()));
   });
 

@@ -3,8 +3,9 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "stream/dead_letters/publish.h"
+#include "stream/files/open_file.h"
 #include "stream/progress/ledger.h"
-#include "stream/source/open_file.h"
 #include "table/commit/carried_progress.h"
 #include "table/commit/commit.h"
 #include "table/commit/snapshot_builder.h"
@@ -21,6 +22,7 @@ void RequireStream(const Table& table, const Progress& progress, const std::stri
 // Progress changes only with a snapshot, here an empty one, because a catalog can assert a branch's head.
 void EditProgress(Table& table, const std::function<void(Attempt&, Progress&)>& edit) {
   Commit(table, [&](Attempt& attempt) {
+    PublishLetters(attempt.table(), std::nullopt);
     Progress progress = ReadProgress(attempt.metadata());
     edit(attempt, progress);
     SnapshotBuilder(attempt).Stage(Operation::kAppend, {{std::string(kProgressKey), SerializeProgress(progress)}});
@@ -29,7 +31,8 @@ void EditProgress(Table& table, const std::function<void(Attempt&, Progress&)>& 
 
 std::vector<FilePosition> PositionsAtEnd(Storage& storage, const SourceOptions& sources) {
   std::vector<FilePosition> positions;
-  for (const ListedFile& file : ListFiles(storage, sources)) positions.push_back(PositionAtEnd(storage, file));
+  for (const ListedFile& file : ListFiles(storage, sources))
+    positions.push_back(PositionAtEnd(storage, file, sources.format));
   return positions;
 }
 
@@ -51,8 +54,8 @@ std::vector<StreamStatus> ListStreams(const Table& table, const std::optional<st
 }
 
 void ResetStream(Table& table, const std::string& stream, ResetTo to, Storage& storage,
-                 const std::vector<std::string>& files) {
-  SourceOptions sources{.names = files, .table_location = table.location()};
+                 const std::vector<std::string>& files, const FormatOptions& format) {
+  SourceOptions sources{.names = files, .format = format, .table_location = table.location()};
   std::vector<FilePosition> positions;
   if (to == ResetTo::kLatest) {
     if (files.empty()) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "stream/format/input_format.h"
 #include "stream/progress/position.h"
 #include "table/table.h"
 
@@ -30,7 +31,7 @@ enum class ResetTo : uint8_t {
 // Moves the stream in `files` (names, folders or globs on `storage`), or if none is given, in every file that it has
 // read.
 void ResetStream(Table& table, const std::string& stream, ResetTo to, Storage& storage,
-                 const std::vector<std::string>& files);
+                 const std::vector<std::string>& files, const FormatOptions& format);
 
 // Removes the stream's positions.
 void ForgetStream(Table& table, const std::string& stream);

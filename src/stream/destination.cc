@@ -16,7 +16,13 @@ bool IsByTime(TransformKind kind) {
 InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const std::vector<PartitionTerm>& terms) {
   InferenceBasis basis;
   if (!options.schema.empty()) basis.declared = ParseColumnList(options.schema);
+  if (options.format.kind == FormatKind::kText &&
+      Schema{.fields = basis.declared.fields}.FindField(kLineColumn) == nullptr) {
+    basis.declared.fields.push_back({.name = std::string(kLineColumn), .type = Primitive(TypeId::kString)});
+  }
+  basis.format_version = static_cast<int>(ParseInteger(GetString(options.properties, "format-version")).value_or(2));
   if (table.exists()) {
+    basis.format_version = table.metadata().format_version;
     basis.schema = table.metadata().schema();
     basis.last_column_id = table.metadata().last_column_id;
     basis.properties = table.metadata().properties;
@@ -108,14 +114,22 @@ const std::shared_ptr<const WriteTarget>& Destination::Target() {
   return target_;
 }
 
+std::string Destination::RetypeAdvice(const RetypeNeed& need) const {
+  return Format(". `calve retype {} {} {}` changes the column's type", ShellWord(table_.Label()), ShellWord(need.path),
+                ShellWord(ToUpper(ToString(need.type))));
+}
+
 bool Destination::HasNewColumns() { return !inference_.layout()->schema->SameColumns(base_schema_); }
 
 Checkpoint Destination::Seal() {
-  Assert(Target() != nullptr, "a sealed checkpoint has a target");
+  // With no column, the checkpoint has dead letters alone. They still need a table to be named in.
+  const WriteTarget empty;
+  if (!Target() && (HasNewColumns() || !partition_terms_.empty())) throw Error(obstacle_);
+  const WriteTarget& target = target_ ? *target_ : empty;
   inference_.Settle();
-  Checkpoint checkpoint{.table = {.schema = target_->schema, .spec = target_->spec, .properties = new_properties_},
+  Checkpoint checkpoint{.table = {.schema = target.schema, .spec = target.spec, .properties = new_properties_},
                         .column_notes = inference_.properties(),
-                        .base_schema = std::exchange(base_schema_, target_->schema),
+                        .base_schema = std::exchange(base_schema_, target.schema),
                         .base_last_column_id = base_last_column_id_};
   base_last_column_id_ = std::max(base_last_column_id_, base_schema_.HighestFieldId());
   return checkpoint;

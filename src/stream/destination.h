@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "data/fanout_writer.h"
 #include "spec/ddl.h"
-#include "stream/checkpoint.h"
-#include "stream/decode/inference.h"
+#include "stream/columns/inference.h"
+#include "stream/commit/checkpoint.h"
 #include "stream/ingest.h"
 #include "table/table.h"
 
@@ -26,10 +26,13 @@ class Destination {
   const std::shared_ptr<const WriteTarget>& Target();
   const Error& WhyNoTarget() const { return obstacle_; }
 
+  // A sentence for a message, with the command that retypes the column.
+  std::string RetypeAdvice(const RetypeNeed& need) const;
+
   // Whether the present layout has something that the table, or the last checkpoint, does not.
   bool HasNewColumns();
 
-  // Settles the types, and starts a checkpoint for them. There must be a target.
+  // Settles the types, and starts a checkpoint for them.
   Checkpoint Seal();
 
  private:

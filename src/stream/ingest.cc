@@ -1,13 +1,18 @@
 #include "stream/ingest.h"
 
-#include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "base/log.h"
-#include "stream/committer.h"
-#include "stream/pipeline.h"
+#include "stream/commit/committer.h"
+#include "stream/dead_letters/publish.h"
+#include "stream/dead_letters/retry_source.h"
+#include "stream/reading.h"
+#include "stream/retype.h"
 #include "table/commit/commit.h"
+#include "table/locations.h"
+#include "table/write/writer_pool.h"
 
 namespace calve {
 namespace {
@@ -18,28 +23,18 @@ constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 constexpr Milliseconds kReplayGrace{12'000};
 constexpr Milliseconds kCommitGrace{18'000};
 
-SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table) {
-  const int64_t share = options.memory_limit / table.runtime().executor->concurrency() / 64;
-  return {
-      .names = options.sources,
-      .follow = options.follow,
-      .chunk_bytes = static_cast<size_t>(options.chunk_bytes.value_or(std::clamp<int64_t>(share, 64 << 10, 1 << 20))),
-      .spill_folder = options.spill_folder,
-      .table_location = table.location(),
-      .reset_command = ResetCommand(table, options.stream)};
-}
-
 // Drives one run: rounds of the writers, each followed by a checkpoint for the committer.
 class IngestRun {
  public:
-  IngestRun(Table table, const std::shared_ptr<Storage>& source_storage, const IngestOptions& options,
-            IngestMonitor& monitor)
+  IngestRun(Table table, std::unique_ptr<Source> source, const IngestOptions& options, IngestMonitor& monitor)
       : table_(std::move(table)),
         options_(options),
         monitor_(monitor),
-        destination_(std::in_place, table_, options),
-        source_(OpenSource(source_storage, SourceOptionsFor(options, table_), table_.runtime())),
-        committer_(table_, CommitterOptions()) {}
+        run_{.stream = options.stream, .run_id = runtime().random->Uuid(), .new_table_uuid = runtime().random->Uuid()},
+        reading_(table_, std::move(source), options, monitor),
+        committer_(table_, {.run = run_, .retry = Retries(), .pending_folder = PrivateSubfolder("pending")}) {
+    ForgetOutput();
+  }
 
   ~IngestRun() {
     committer_.Wait();
@@ -48,106 +43,146 @@ class IngestRun {
   IngestRun(const IngestRun&) = delete;
   IngestRun& operator=(const IngestRun&) = delete;
 
+  const FilePositions& positions() { return reading_.positions().all(); }
+
   bool Run() {
-    Resume();
-    Announce();
+    PublishLetters(table_, options_.stream);
     while (true) {
-      Round round = pipeline_->Run(NextLimits());
-      const bool is_over = round.is_last || round.error;
+      const Round round = reading_.Run(NextPlan());
+      const bool pauses = round.is_last || round.was_interrupted() || options_.overwrite;
       if (round.must_replay) {
         Replay(round);
-      } else if (!Submit(round) || (is_over && !committer_.Drain())) {
-        StartOver();
-      } else if (is_over) {
+      } else if (!Submit(round) || (pauses && !committer_.Drain())) {
+        StartOver();  // Another writer has changed the schema, so what we inferred since our last commit is void.
+      } else if (round.retype) {
+        Retype(*round.retype);
+      } else if (pauses) {
         return Finish(round);
       }
-      source_->Release(PublishTotals().last_checkpoint);
+      reading_.source().Release(PublishTotals().last_checkpoint);
     }
   }
 
  private:
-  Committer::Options CommitterOptions() {
-    Random& random = *table_.runtime().random;
-    // Losing a race is no reason to give up, and a stream that follows waits out any outage.
+  const Runtime& runtime() const { return table_.runtime(); }
+
+  std::string PrivateSubfolder(std::string_view name) const {
+    const TableMetadata planned{.uuid = run_.new_table_uuid, .location = table_.location()};
+    return JoinLocation(PrivateFolder(table_.exists() ? table_.metadata() : planned), name);
+  }
+
+  // Losing a race is no reason to give up, and a stream that follows waits out any outage.
+  RetryPolicy Retries() {
     RetryPolicy retry = CommitRetryPolicy(table_, {.min_wait = Milliseconds(10), .max_wait = Milliseconds(2000)});
     retry.retries = kUnlimited;
     if (options_.follow) retry.total_timeout = Milliseconds::max();
     retry.cancelled = [this] { return HasStoppedFor(kCommitGrace); };
-    return {.run = {.stream = options_.stream, .run_id = random.Uuid(), .new_table_uuid = random.Uuid()},
-            .retry = std::move(retry)};
+    return retry;
   }
 
   bool HasStoppedFor(Milliseconds duration) {
     if (!monitor_.stop) return false;
-    const Milliseconds now = table_.runtime().clock->Monotonic();
+    const Milliseconds now = runtime().clock->Monotonic();
     Milliseconds never = Milliseconds::max();
     stopped_at_.compare_exchange_strong(never, now);
     return now - stopped_at_.load() >= duration;
   }
 
-  // Goes back to where the table stands. Nothing may be pending.
-  void Resume() {
-    source_->Release(committer_.totals().last_checkpoint);
-    source_->Rewind();
-    positions_ = PositionBook(Ledger().All(table_.storage(), TrustedProgress(table_, options_.stream)));
-    pipeline_.emplace(*source_, positions_, *destination_, table_.runtime(), options_.memory_limit, monitor_);
-    monitor_.records_read = committer_.totals().records;
+  // Deletes what has been written and not submitted. Open files get half of the memory; the rest is for chunks, decoded
+  // pieces and the program itself.
+  void ForgetOutput() {
+    writers_ = std::make_unique<WriterPool>(runtime(), options_.memory_limit / 2);
+    letters_ = std::make_unique<LetterWriter>(table_.version().storage, PrivateSubfolder("dead-letters"),
+                                              options_.stream, runtime());
+    monitor_.records_read = committer_.totals().records + committer_.totals().bad_records;
   }
 
-  void Announce() const {
-    const FilePositions& files = positions_.all();
-    std::string where = "starts at the beginning";
-    if (files.size() == 1) {
-      where = Format("resumes after line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first);
-    } else if (!files.empty()) {
-      where = Format("resumes after {} already read", Plural(std::ssize(files), "file"));
+  RoundPlan NextPlan() {
+    RoundPlan plan{
+        .records = kUnlimited,
+        .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); },
+        .write = [this](const auto& target, const Batch& batch) { writers_->Write(target, batch); },
+        .may_retype =
+            [this](const RetypeNeed& need) { return !options_.follow && !failed_retypes_.contains(need.path); }};
+    if (options_.on_error == OnError::kDeadLetter)
+      plan.reject = [this](const Letter& letter) { letters_->Add(letter); };
+    const std::optional<int64_t> surveyed = std::exchange(replay_records_, {});
+    if (options_.overwrite) return plan;
+    if (surveyed) {
+      // A replay covers the records that were surveyed and no more, so that it cannot meet a new surprise.
+      plan.records = *surveyed;
+      plan.stopping = [this] { return HasStoppedFor(kReplayGrace); };
+    } else {
+      plan.records = options_.checkpoint_rows.value_or(kUnlimited);
+      plan.deadline = runtime().clock->Monotonic() + options_.checkpoint_interval;
     }
-    Log(LogLevel::kNotice,
-        Format("Table:    {} at {}{}", table_.Label(), table_.location(), table_.exists() ? "" : " (new)"));
-    Log(LogLevel::kNotice, Format("Stream:   {} {}", options_.stream, where));
+    return plan;
   }
 
-  RoundLimits NextLimits() {
-    // A replay covers the records that were surveyed and no more, so that it cannot meet a new surprise.
-    if (replay_records_) {
-      return {.records = *std::exchange(replay_records_, {}),
-              .stopping = [this] { return HasStoppedFor(kReplayGrace); }};
-    }
-    return {.records = options_.checkpoint_rows.value_or(kUnlimited),
-            .deadline = table_.runtime().clock->Monotonic() + options_.checkpoint_interval,
-            .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); }};
+  // Nothing may be pending.
+  void CatchUpWithTable() {
+    reading_.source().Release(committer_.totals().last_checkpoint);
+    table_.Refresh();
+    ForgetOutput();
+  }
+
+  void StartOver() {
+    CatchUpWithTable();
+    reading_.Restart(table_);
   }
 
   // Reads the round's records again, now that their types are known.
   void Replay(const Round& round) {
-    replay_records_ = round.records;
+    replay_records_ = round.records + std::exchange(held_records_, 0);
     if (!committer_.Drain()) return StartOver();
-    if (!destination_->Target()) throw round.error.value_or(destination_->WhyNoTarget());
-    destination_->inference().ForgetRows();
-    table_.Refresh();
-    Resume();
+    if (!reading_.destination().Target()) throw Error(round.error.value_or(reading_.destination().WhyNoTarget()));
+    CatchUpWithTable();
+    reading_.Rewind(table_);
   }
 
-  // Another writer has changed the schema, so what we inferred and did not commit counts for nothing.
-  void StartOver() {
-    table_.Refresh();
-    pipeline_.reset();
-    destination_.emplace(table_, options_);
-    Resume();
+  void Retype(const RetypeNeed& need) {
+    CatchUpWithTable();
+    try {
+      if (!table_.exists()) Fail(ErrorKind::kUsage, "the table is yet to be created; name the type in --schema");
+      const int64_t rows = RetypeColumn(table_, need.path, need.type, options_.memory_limit);
+      Log(LogLevel::kNotice,
+          Format("column {} was inferred as long, and is retyped to {} for a later value; {} rewritten",
+                 Quote(need.path), ToString(need.type), Plural(rows, "row")));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid && error.kind() != ErrorKind::kUsage) throw;
+      Log(LogLevel::kWarning,
+          Format("column {} cannot become {}: {}", Quote(need.path), ToString(need.type), error.what()));
+      failed_retypes_.insert(need.path);
+    }
+    StartOver();
   }
 
-  bool Submit(Round& round) {
-    const bool creates_columns = !round.error && destination_->HasNewColumns();
-    if (!destination_->Target() || (round.records == 0 && !positions_.HasMoved() && !creates_columns)) {
+  bool IsWorthCommitting(const Round& round) {
+    Destination& destination = reading_.destination();
+    if (options_.overwrite && (round.was_interrupted() || !reading_.source().ended())) return false;
+    if (!destination.Target()) {
+      // There is no column yet. Dead letters wait for the first good record, if one can still come.
+      held_records_ += round.records;
+      return letters_->count() > 0 && (round.is_last || round.error);
+    }
+    return options_.overwrite || round.records > 0 || reading_.positions().HasMoved() ||
+           (!round.error && destination.HasNewColumns());
+  }
+
+  bool Submit(const Round& round) {
+    if (!IsWorthCommitting(round)) {
       if (!round.is_last) NoticeIfDropped();
       return true;
     }
-    Checkpoint checkpoint = destination_->Seal();
+    Checkpoint checkpoint = reading_.destination().Seal();
     checkpoint.number = ++checkpoints_;
-    checkpoint.records = round.records;
-    checkpoint.files = std::move(round.files);
-    checkpoint.advances = positions_.TakeAdvances();
-    source_->Mark(checkpoint.number);
+    checkpoint.records = round.records - round.bad_records;
+    checkpoint.overwrites = options_.overwrite;
+    checkpoint.advances = reading_.positions().TakeAdvances();
+    checkpoint.files = writers_->Close();
+    checkpoint.letters = letters_->Close();
+    held_records_ = 0;
+    reading_.source().Mark(checkpoint.number);
     return committer_.Submit(std::move(checkpoint));
   }
 
@@ -161,21 +196,31 @@ class IngestRun {
   }
 
   bool Finish(const Round& round) {
-    if (round.error_is_bad_record) {
-      ++monitor_.bad_records;
-      Fail(ErrorKind::kInvalid, "{}. Every record before it is committed. Mend it and run the same command to go on",
-           round.error.value().what());
+    if (round.error && round.error_is_bad_record) {
+      ++refused_records_;
+      Fail(ErrorKind::kInvalid, "{}. {}. Mend it, or give --on-error dead-letter, and run the command again",
+           round.error->what(), options_.overwrite ? "The table is as it was" : "Every record before it is committed");
     }
     if (round.error) throw Error(*round.error);
-    if (!table_.exists() && PublishTotals().commits == 0) {
+    const CommitTotals totals = PublishTotals();
+    if (!table_.exists() && totals.commits == 0 && reading_.source().ended()) {
       Log(LogLevel::kNotice, Format("{} was not created: there is no record to take its columns from", table_.Label()));
     }
-    return source_->ended();
+    if (const auto names = reading_.destination().inference().ValuelessColumns();
+        !names.empty() && names.size() <= 20) {
+      Log(LogLevel::kNotice, Format("no value and so no column yet for: {}", Quote(Join(names, ", "))));
+    }
+    if (totals.bad_records > 0) {
+      table_.Refresh();
+      PublishLetters(table_, options_.stream);
+    }
+    return reading_.source().ended();
   }
 
   CommitTotals PublishTotals() {
     const CommitTotals totals = committer_.totals();
     monitor_.records = totals.records;
+    monitor_.bad_records = totals.bad_records + refused_records_;
     monitor_.commits = totals.commits;
     monitor_.files = totals.files;
     monitor_.file_bytes = totals.file_bytes;
@@ -185,25 +230,52 @@ class IngestRun {
   Table table_;
   const IngestOptions& options_;
   IngestMonitor& monitor_;
+  StreamRun run_;
   std::atomic<Milliseconds> stopped_at_ = Milliseconds::max();
-  std::optional<Destination> destination_;
-  std::unique_ptr<Source> source_;
-  PositionBook positions_;
-  std::optional<Pipeline> pipeline_;
+  Reading reading_;
   Committer committer_;
+  std::unique_ptr<WriterPool> writers_;
+  std::unique_ptr<LetterWriter> letters_;
   int64_t checkpoints_ = 0;
+  int64_t held_records_ = 0;  // Read in earlier rounds, and not submitted.
+  int64_t refused_records_ = 0;
   std::optional<int64_t> replay_records_;
+  std::set<std::string> failed_retypes_;
 };
+
+std::string DescribeStart(const FilePositions& files) {
+  if (files.empty()) return "starts at the beginning";
+  if (files.size() > 1) return Format("resumes after {} already read", Plural(std::ssize(files), "file"));
+  return Format("resumes after line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first);
+}
 
 }  // namespace
 
 bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
             const IngestOptions& options, const Runtime& runtime, IngestMonitor& monitor) {
   if (options.stream.empty() || !IsUtf8(options.stream)) Fail(ErrorKind::kUsage, "--stream needs a name");
-  Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
-                               : Table::Load(catalog, options.table, runtime);
+  if (options.overwrite && options.follow)
+    Fail(ErrorKind::kUsage, "--mode overwrite commits at the end, which --follow never reaches");
+  const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
+                                     : Table::Load(catalog, options.table, runtime);
+  IngestRun run(table, OpenSource(source_storage, SourceOptionsFor(options, table), runtime), options, monitor);
   Log(LogLevel::kNotice, Format("Catalog:  {}", catalog->Describe()));
-  return IngestRun(std::move(table), source_storage, options, monitor).Run();
+  Log(LogLevel::kNotice,
+      Format("Table:    {} at {}{}", table.Label(), table.location(), table.exists() ? "" : " (new)"));
+  Log(LogLevel::kNotice, Format("Stream:   {} {}", options.stream, DescribeStart(run.positions())));
+  return run.Run();
+}
+
+bool RetryDeadLetters(const std::shared_ptr<Catalog>& catalog, IngestOptions options, const Runtime& runtime,
+                      IngestMonitor& monitor) {
+  options.stream = kRetryStream;
+  options.on_error = OnError::kDeadLetter;
+  Table table = Table::Load(catalog, options.table, runtime);
+  PublishLetters(table, std::nullopt);
+  const bool finished = IngestRun(table, OpenRetrySource(table, options.format), options, monitor).Run();
+  table.Refresh();
+  DeleteRetriedLetters(table);
+  return finished;
 }
 
 }  // namespace calve

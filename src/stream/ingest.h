@@ -8,11 +8,16 @@
 
 #include "base/runtime.h"
 #include "catalog/catalog.h"
+#include "data/arrow_schema.h"
+#include "stream/format/input_format.h"
 
 namespace calve {
 
+enum class OnError : uint8_t { kFail, kDeadLetter };
+
 struct IngestOptions {
   std::vector<std::string> sources;
+  FormatOptions format;
   TableName table;
   std::string stream = "default";
 
@@ -20,6 +25,10 @@ struct IngestOptions {
   std::optional<std::string> partition_by;
   Properties properties;  // For a new table.
   bool create = true;
+
+  bool overwrite = false;
+  OnError on_error = OnError::kFail;
+  bool reload_rewritten = false;
 
   bool follow = false;
   Milliseconds checkpoint_interval{10'000};
@@ -50,5 +59,21 @@ struct IngestMonitor {
 // stopped. A bad record is a kInvalid error, thrown after all that came before it has been committed.
 bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
             const IngestOptions& options, const Runtime& runtime, IngestMonitor& monitor);
+
+// Decodes the table's dead letters again. Those that now fit go into the table and the others become new letters, each
+// exactly once. The options' sources, stream and policy on errors play no part.
+bool RetryDeadLetters(const std::shared_ptr<Catalog>& catalog, IngestOptions options, const Runtime& runtime,
+                      IngestMonitor& monitor);
+
+struct IngestPreview {
+  Schema schema;
+  std::vector<Batch> rows;
+  int64_t records_read = 0;  // What the schema was inferred from: one checkpoint's worth.
+  std::optional<std::string> first_bad_record;
+};
+
+// What Ingest() would begin with, up to `rows` rows of it. It writes nothing to the catalog or the table.
+IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
+                            IngestOptions options, const Runtime& runtime, int64_t rows);
 
 }  // namespace calve

@@ -3,34 +3,33 @@
 #include <algorithm>
 #include <utility>
 
+#include "stream/source/byte_stream.h"
+
 namespace calve {
 
-// Of the memory limit, open files get a half. The rest is for chunks, decoded pieces and the program itself.
 Pipeline::Pipeline(Source& source, PositionBook& positions, Destination& destination, Runtime runtime,
                    int64_t memory_limit, IngestMonitor& monitor)
     : source_(source),
       positions_(positions),
       destination_(destination),
       runtime_(std::move(runtime)),
-      memory_limit_(memory_limit),
       monitor_(monitor) {
   const int threads = runtime_.executor->concurrency();
   const int64_t most_cells = std::clamp<int64_t>(memory_limit / threads / 128, 1 << 14, 1 << 22);
-  for (int i = 0; i < threads; ++i) decoders_.push_back(MakeJsonDecoder(most_cells));
+  for (int i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<Decoder>(most_cells));
 }
 
-Round Pipeline::Run(RoundLimits limits) {
-  limits_ = std::move(limits);
+Round Pipeline::Run(RoundPlan plan) {
+  plan_ = std::move(plan);
   round_ = {};
   next_ticket_ = turn_ = 0;
   no_more_jobs_ = source_is_done_ = false;
   layout_ = destination_.inference().layout();
-  room_ = limits_.records;
+  room_ = plan_.records;
 
-  WriterPool writers(runtime_, memory_limit_ / 2);
   runtime_.executor->ParallelFor(decoders_.size(), [&](size_t index) {
     try {
-      Work(*decoders_[index], writers);
+      Work(*decoders_[index]);
     } catch (...) {
       const std::scoped_lock lock(turn_mutex_);
       failed_ = true;
@@ -41,11 +40,10 @@ Round Pipeline::Run(RoundLimits limits) {
   backlog_.prepend_range(std::exchange(left_over_, {}));
   round_.is_last = source_is_done_ && backlog_.empty();
   round_.must_replay |= destination_.inference().rows_are_stale();
-  if (!round_.must_replay) round_.files = writers.Close();
   return std::move(round_);
 }
 
-void Pipeline::Work(Decoder& decoder, WriterPool& writers) {
+void Pipeline::Work(Decoder& decoder) {
   while (std::optional<Job> job = NextJob()) {
     std::unique_lock lock(turn_mutex_);
     const std::shared_ptr<const Layout> layout = layout_;
@@ -53,9 +51,9 @@ void Pipeline::Work(Decoder& decoder, WriterPool& writers) {
     lock.unlock();
     Piece guess = job->error ? Piece() : decoder.Decode(job->chunk, layout, room);
     if (!WaitForTurn(job->ticket)) return;
-    const Rows rows = TakeTurn(*job, std::move(guess), decoder, writers);
+    const Rows rows = TakeTurn(*job, std::move(guess), decoder);
     EndTurn();
-    if (rows.batch) writers.Write(rows.target, rows.batch);
+    if (rows.batch) plan_.write(rows.target, rows.batch);
   }
 }
 
@@ -64,7 +62,7 @@ bool Pipeline::IsFull() {
   return failed_ || room_ == 0;
 }
 
-bool Pipeline::IsLate() const { return limits_.deadline && runtime_.clock->Monotonic() >= *limits_.deadline; }
+bool Pipeline::IsLate() const { return plan_.deadline && runtime_.clock->Monotonic() >= *plan_.deadline; }
 
 std::optional<Pipeline::Job> Pipeline::NextJob() {
   const std::scoped_lock lock(source_mutex_);
@@ -73,6 +71,8 @@ std::optional<Pipeline::Job> Pipeline::NextJob() {
   if (backlog_.empty()) {
     try {
       if (std::optional<Chunk> chunk = AwaitChunk()) backlog_.push_back({.chunk = *std::move(chunk)});
+    } catch (const DamagedInput&) {
+      throw;
     } catch (const Error& error) {
       backlog_.push_back({.error = error});
     }
@@ -88,7 +88,7 @@ std::optional<Pipeline::Job> Pipeline::NextJob() {
 // Nothing if the round ends first.
 std::optional<Chunk> Pipeline::AwaitChunk() {
   for (bool idle = false;; idle = true) {
-    const bool stopping = limits_.stopping();
+    const bool stopping = plan_.stopping();
     if (std::optional<Chunk> chunk = source_.Next(stopping)) return chunk;
     source_is_done_ = stopping || source_.ended();
     if (source_is_done_ || !WaitForTurn(next_ticket_) || IsFull() || (idle && IsLate())) return std::nullopt;
@@ -108,59 +108,84 @@ bool Pipeline::WaitForTurn(int64_t ticket) {
 void Pipeline::EndTurn() {
   const std::scoped_lock lock(turn_mutex_);
   layout_ = destination_.inference().layout();
-  room_ = round_.error ? 0 : limits_.records - round_.records;
+  room_ = round_.was_interrupted() ? 0 : plan_.records - round_.records;
   ++turn_;
   turn_changed_.notify_all();
 }
 
 // `piece` was decoded before the turn, and stands if nothing has changed since. The chunk's last rows are returned, to
 // be written after the turn.
-Pipeline::Rows Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder, WriterPool& writers) {
+Pipeline::Rows Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
   Inference& inference = destination_.inference();
   Chunk& chunk = job.chunk;
-  while (!round_.error && round_.records < limits_.records) {
+  while (!round_.was_interrupted() && round_.records < plan_.records) {
     if (job.error) {
       round_.error = job.error;
       return {};
     }
-    const int64_t room = limits_.records - round_.records;
+    const int64_t room = plan_.records - round_.records;
+    if (chunk.schema && chunk.schema != adopted_) {
+      if (const Verdict refusal = inference.Adopt(chunk.schema->fields)) {
+        round_.error = Error(ErrorKind::kInvalid, Format("{}: {}", chunk.origin->name, refusal->reason));
+        break;
+      }
+      adopted_ = chunk.schema;
+    }
     if (piece.layout != inference.layout() || piece.records > room) {
       piece = decoder.Decode(chunk, inference.layout(), room);
     }
-    std::optional<std::string> refusal;
+    std::optional<BadRecord> bad;
     if (piece.misfit_follows && piece.records < room) {
-      refusal = decoder.Teach(chunk, piece.bytes, room - piece.records, inference);
+      bad = decoder.Teach(chunk, piece.extent.size, room - piece.records, inference);
       if (piece.layout != inference.layout()) continue;
-      if (!refusal) refusal = "the record repeats a map key, or has more values than --max-record-size allows";
     }
     Rows rows = Admit(chunk, piece);
-    if (refusal) {
-      const int64_t line = chunk.origin->taken.position().lines + 1;
-      round_.error = Error(ErrorKind::kInvalid, Format("{}, line {}: {}", chunk.origin->name, line, *refusal));
-      round_.error_is_bad_record = true;
-    }
-    if (chunk.text.empty()) return rows;
-    if (rows.batch) writers.Write(rows.target, rows.batch);
+    if (bad) Reject(chunk, *std::move(bad));
+    if (chunk.size() == 0) return rows;
+    if (rows.batch) plan_.write(rows.target, rows.batch);
     piece = {};
   }
   left_over_.push_back(std::move(job));
   return {};
 }
 
-Pipeline::Rows Pipeline::Admit(Chunk& chunk, const Piece& piece) {
-  Origin& origin = *chunk.origin;
-  origin.taken.Add(chunk.text.substr(0, piece.bytes), piece.lines);
-  chunk.text.remove_prefix(piece.bytes);
-  if (origin.file) {
-    if (chunk.ends_file && chunk.text.empty()) {
-      origin.taken.position().size = origin.file->size;
-      origin.taken.position().modified_ns = origin.file->modified_ns;
-    }
-    positions_.Set(origin.taken.position());
+void Pipeline::Take(Chunk& chunk, Extent extent, int64_t records) {
+  // Of a typed format, only the whole file has a size.
+  const bool counts_file = chunk.rows && chunk.ends_file && extent.size == chunk.size() && records > 0;
+  monitor_.bytes_read +=
+      chunk.rows ? (counts_file ? chunk.origin->file.value().size : 0) : static_cast<int64_t>(extent.size);
+  monitor_.records_read += records;
+  round_.records += records;
+  chunk.Take(extent.size, extent.lines, records > 0, positions_);
+}
+
+void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
+  const std::optional<RetypeNeed>& retype = bad.refusal.retype;
+  if (retype && retype->is_automatic && plan_.may_retype(*retype)) {
+    round_.retype = retype;
+    return;
   }
-  round_.records += piece.records;
-  monitor_.records_read += piece.records;
-  monitor_.bytes_read += static_cast<int64_t>(piece.bytes);
+  const Origin& origin = *chunk.origin;
+  const FilePosition& at = origin.taken.position();
+  const Letter letter{.source = origin.name,
+                      .line = at.lines + 1,
+                      .position = chunk.rows ? at.lines : at.bytes,
+                      .reason = bad.refusal.reason + (retype ? destination_.RetypeAdvice(*retype) : ""),
+                      .raw = std::move(bad.raw),
+                      .format = origin.format};
+  if (plan_.reject && !bad.is_too_large) {
+    plan_.reject(letter);
+    ++round_.bad_records;
+    Take(chunk, bad.extent, 1);
+    return;
+  }
+  round_.error = Error(ErrorKind::kInvalid,
+                       Format("{}, {} {}: {}", letter.source, chunk.rows ? "row" : "line", letter.line, letter.reason));
+  round_.error_is_bad_record = true;
+}
+
+Pipeline::Rows Pipeline::Admit(Chunk& chunk, const Piece& piece) {
+  Take(chunk, piece.extent, piece.records);
   if (piece.records == 0) return {};
 
   // Reading goes on to the checkpoint's end all the same, so that one replay has all the types right.

@@ -7,30 +7,44 @@
 #include <vector>
 
 #include "base/error.h"
+#include "stream/dead_letters/letters.h"
 #include "stream/decode/decoder.h"
 #include "stream/destination.h"
 #include "stream/source/source.h"
-#include "table/write/writer_pool.h"
 
 namespace calve {
 
-struct RoundLimits {
-  int64_t records = 0;
+struct RoundPlan {
+  int64_t records = 0;                   // At most, bad ones included.
   std::optional<Milliseconds> deadline;  // On the monotonic clock.
   std::function<bool()> stopping;
+
+  // Called from several threads at once.
+  std::function<void(const std::shared_ptr<const WriteTarget>&, const Batch&)> write;
+
+  // Takes the bad records, in order. Without it, the first ends the round.
+  std::function<void(const Letter&)> reject;
+
+  // Whether to end the round for this retype, and not count the record as bad.
+  std::function<bool(const RetypeNeed&)> may_retype;
 };
 
 // What was read for one checkpoint.
 struct Round {
   int64_t records = 0;
-  std::vector<DataFile> files;
+  int64_t bad_records = 0;  // Among them.
 
-  // The records were only surveyed, since a type changed under them. They must be read again, and there are no files.
+  // Some rows were not written, or were written under a type that has changed since. All must be read again.
   bool must_replay = false;
 
-  bool is_last = false;        // The source has ended, or was told to stop.
-  std::optional<Error> error;  // What stopped the reading. The records before it are good.
+  bool is_last = false;  // The source has ended, or was told to stop.
+
+  // What else stopped the reading. The records before it are good.
+  std::optional<Error> error;
   bool error_is_bad_record = false;
+  std::optional<RetypeNeed> retype;
+
+  bool was_interrupted() const { return error || retype; }
 };
 
 // The parallel writers. Each takes a chunk and decodes it, then waits for its turn, which comes in source order. In its
@@ -41,8 +55,8 @@ class Pipeline {
   Pipeline(Source& source, PositionBook& positions, Destination& destination, Runtime runtime, int64_t memory_limit,
            IngestMonitor& monitor);
 
-  // A throw leaves no file behind, and the pipeline unfit for more.
-  Round Run(RoundLimits limits);
+  // A throw leaves the pipeline unfit for more.
+  Round Run(RoundPlan plan);
 
  private:
   struct Job {
@@ -55,24 +69,25 @@ class Pipeline {
     Batch batch;
   };
 
-  void Work(Decoder& decoder, WriterPool& writers);
+  void Work(Decoder& decoder);
   std::optional<Job> NextJob();
   std::optional<Chunk> AwaitChunk();
   bool IsFull();
   bool IsLate() const;
   bool WaitForTurn(int64_t ticket);
-  Rows TakeTurn(Job& job, Piece piece, Decoder& decoder, WriterPool& writers);
+  Rows TakeTurn(Job& job, Piece piece, Decoder& decoder);
   Rows Admit(Chunk& chunk, const Piece& piece);
+  void Take(Chunk& chunk, Extent extent, int64_t records);
+  void Reject(Chunk& chunk, BadRecord bad);
   void EndTurn();
 
   Source& source_;
   PositionBook& positions_;
   Destination& destination_;
   Runtime runtime_;
-  int64_t memory_limit_;
   IngestMonitor& monitor_;
   std::vector<std::unique_ptr<Decoder>> decoders_;
-  RoundLimits limits_;
+  RoundPlan plan_;
 
   // Guarded by source_mutex_.
   std::mutex source_mutex_;
@@ -84,6 +99,7 @@ class Pipeline {
   // Touched only by the writer whose turn it is, as are the positions and the destination.
   Round round_;
   std::deque<Job> left_over_;
+  std::shared_ptr<const Schema> adopted_;
 
   // Guarded by turn_mutex_. The last two are what writers may know outside their turn.
   std::mutex turn_mutex_;

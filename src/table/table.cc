@@ -39,6 +39,11 @@ Table Table::ReadOnly(TableVersion version, Runtime runtime) {
   return table;
 }
 
+Table Table::Sibling(TableName name) const {
+  Assert(catalog_ != nullptr, "the table is in a catalog");
+  return LoadOrPlan(catalog_, std::move(name), runtime_);
+}
+
 const TableMetadata& Table::metadata() const {
   Assert(exists(), "the table exists");
   return *version_.metadata;

@@ -21,6 +21,9 @@ class Table {
   // A table that is in no catalog and cannot be changed.
   static Table ReadOnly(TableVersion version, Runtime runtime);
 
+  // As LoadOrPlan(), in the same catalog.
+  Table Sibling(TableName name) const;
+
   bool exists() const { return version_.metadata != nullptr; }
   const TableName& name() const { return name_; }
   const TableVersion& version() const { return version_; }

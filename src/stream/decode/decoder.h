@@ -1,39 +1,66 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "data/arrow_schema.h"
-#include "stream/decode/inference.h"
+#include "stream/columns/inference.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
+
+class ColumnBuilder;
+class RecordReader;
+
+// A stretch at the start of a chunk.
+struct Extent {
+  size_t size = 0;
+  int64_t lines = 0;
+};
 
 // The records at the start of a chunk, as columns.
 struct Piece {
   std::shared_ptr<const Layout> layout;
   Batch rows;
   int64_t records = 0;
-  size_t bytes = 0;
-  int64_t lines = 0;
+  Extent extent;
   bool misfit_follows = false;  // The next record does not fit the layout: it has something new, or is bad.
 };
 
-// Turns chunks into columns. Each writer has its own.
-class Decoder {
- public:
-  virtual ~Decoder() = default;
-
-  // Decodes until the chunk ends, a record does not fit, or the piece is full.
-  virtual Piece Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& layout, int64_t most_records) = 0;
-
-  // Teaches `inference` the records from byte `from` on, up to the first bad one. If that is the very first, says why.
-  virtual std::optional<std::string> Teach(const Chunk& chunk, size_t from, int64_t most_records,
-                                           Inference& inference) = 0;
+struct BadRecord {
+  Refusal refusal;
+  std::string raw;
+  Extent extent;
+  bool is_too_large = false;  // It cannot be passed over, since its end is not known or it could not be kept.
 };
 
-// A piece is full at about `most_cells` values and nulls, which bounds what sparse records can take.
-std::unique_ptr<Decoder> MakeJsonDecoder(int64_t most_cells);
+// Turns chunks of any format into columns. Each writer has its own.
+class Decoder {
+ public:
+  // A piece is full at about `most_cells` values and nulls, which bounds what sparse records can take.
+  explicit Decoder(int64_t most_cells);
+  ~Decoder();
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  // Decodes until the chunk ends, a record does not fit, or the piece is full.
+  Piece Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& layout, int64_t most_records);
+
+  // Teaches `inference` the records from the misfit at `from` on, up to the first bad one. Returns the misfit, which is
+  // bad unless the layout has changed.
+  BadRecord Teach(const Chunk& chunk, size_t from, int64_t most_records, Inference& inference);
+
+ private:
+  RecordReader& Open(const Chunk& chunk, size_t from);
+  bool AppendRecord(const Chunk& chunk, RecordReader& reader);
+
+  int64_t most_cells_;
+  std::shared_ptr<const Layout> layout_;
+  std::unique_ptr<ColumnBuilder> root_;
+  std::map<Framing, std::unique_ptr<RecordReader>> readers_;
+  std::string scratch_;
+};
 
 }  // namespace calve

@@ -17,24 +17,25 @@ bool Get(Result&& result, T& out) {
 
 bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
   has_escapes_ = text.contains('\\');
-  cells_ = root.width();
+  cells_ = 0;
   simdjson::ondemand::document document;
   simdjson::ondemand::object object;
   return Get(parser_.iterate(text, text.size() + kChunkPadding), document) && Get(document.get_object(), object) &&
-         AppendStruct(object, root) && document.at_end();
+         AppendFields(object, root) && document.at_end();
 }
 
-inline bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& key) const {
+[[gnu::always_inline]] inline bool JsonRowParser::ReadKey(simdjson::ondemand::field& field,
+                                                          std::string_view& key) const {
   if (has_escapes_) return Get(field.unescaped_key(), key);
   key = field.escaped_key();
   return true;
 }
 
-// The commonest cases are here, and AppendOther() takes all.
+// The commonest cases are here, and AppendOther() takes all. `value` stays in registers as long as no call sees it.
 [[gnu::always_inline]] inline bool JsonRowParser::AppendValue(JsonValue& value, ColumnBuilder& column) {
   const ColumnRule& rule = column.rule();
-  if (rule.type() == TypeId::kString && !rule.json_text) {
-    std::string_view text = value.raw_json_token();
+  if (rule.type() == TypeId::kString && !rule.json_text && !rule.only_blank) {
+    const std::string_view text = value.raw_json_token();
     if (!has_escapes_ && text.front() == '"' && text.back() == '"') {
       column.AppendBytes({text.data() + 1, text.size() - 2});
       return true;
@@ -45,23 +46,23 @@ inline bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string
       return TakesInteger(rule, number);
     }
   }
-  return AppendOther(value, column);
+  JsonValue copy = value;
+  return AppendOther(copy, column);
 }
 
-bool JsonRowParser::AppendStruct(simdjson::ondemand::object& object, ColumnBuilder& column) {
+bool JsonRowParser::AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column) {
   const int64_t row = column.length();
-  size_t expected = 0;
   for (auto result : object) {
-    simdjson::ondemand::field field;
+    if (result.error() != simdjson::SUCCESS) return false;
+    simdjson::ondemand::field& field = result.value_unsafe();
     std::string_view key;
-    if (!Get(std::move(result), field) || !ReadKey(field, key)) return false;
-    const int32_t position = column.FindChild(key, expected);
+    if (!ReadKey(field, key)) return false;
+    const int32_t position = column.FindChild(key);
     if (position == Column::kNone) return false;
-    expected = position + 1;
     ColumnBuilder& child = column.child(position);
     if (!child.MoveTo(row) || !AppendValue(field.value(), child)) return false;
   }
-  return column.EndStruct();
+  return true;
 }
 
 bool JsonRowParser::AppendOther(JsonValue& value, ColumnBuilder& column) {
@@ -82,7 +83,7 @@ bool JsonRowParser::AppendOther(JsonValue& value, ColumnBuilder& column) {
   }
   if (rule.type() == TypeId::kStruct && type == json_type::object) {
     simdjson::ondemand::object object;
-    return Get(value.get_object(), object) && AppendStruct(object, column);
+    return Get(value.get_object(), object) && AppendFields(object, column) && column.EndStruct();
   }
   if (rule.type() == TypeId::kList && type == json_type::array) return AppendList(value, column);
   if (rule.type() == TypeId::kMap) return AppendMap(value, type == json_type::array, column);
@@ -94,6 +95,8 @@ bool JsonRowParser::AppendWhole(JsonValue& value, ColumnBuilder& column) {
   const ColumnRule& rule = column.rule();
   const bool as_text = rule.json_text || (rule.type() == TypeId::kString && rule.declared);
   std::string_view text;
+  if (rule.type() == TypeId::kVariant)
+    return Get(value.raw_json(), text) && !tree_.Parse(text) && column.AppendVariant(text);
   if ((!as_text && !rule.held_empty) || !Get(value.raw_json(), text) || tree_.Parse(text)) return false;
   if (!as_text) return !tree_.root().HasValue() && column.Append({});
   column.AppendBytes(Trim(text));

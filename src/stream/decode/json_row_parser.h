@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "stream/decode/column_builder.h"
+#include "stream/columns/column_builder.h"
 #include "stream/decode/json_tree.h"
 
 namespace calve {
@@ -13,16 +13,16 @@ namespace calve {
 // not.
 class JsonRowParser {
  public:
-  // `text` is followed by kChunkPadding readable bytes. After false, the caller truncates the builders.
+  // `text` is followed by kChunkPadding readable bytes. The caller then ends the row, or after false, truncates it.
   bool Append(std::string_view text, ColumnBuilder& root);
 
-  // The slots that the last record took, nulls included.
+  // The slots that the last record took in lists and maps, nulls included.
   int64_t cells() const { return cells_; }
 
  private:
   using JsonValue = simdjson::ondemand::value;
 
-  bool AppendStruct(simdjson::ondemand::object& object, ColumnBuilder& column);
+  bool AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column);
   bool AppendValue(JsonValue& value, ColumnBuilder& column);
   bool AppendOther(JsonValue& value, ColumnBuilder& column);
   bool AppendList(JsonValue& value, ColumnBuilder& column);

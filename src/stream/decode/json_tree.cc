@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "stream/decode/convert.h"
+#include "stream/format/cells.h"
 #include "stream/source/chunk.h"
 
 namespace calve {

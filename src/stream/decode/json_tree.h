@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "stream/decode/datum.h"
+#include "stream/format/datum.h"
 
 namespace calve {
 
@@ -20,7 +20,7 @@ class JsonTreeParser {
   std::optional<std::string> Parse(std::string_view text);
 
   // Good until the next Parse().
-  const Datum& root() const { return root_; }
+  Datum& root() { return root_; }
 
  private:
   simdjson::ondemand::parser parser_;

@@ -15,7 +15,7 @@ constexpr int kLedgerVersion = 1;
 constexpr size_t kMostRecentEntries = 4;
 
 void DropUnread(FilePositions& positions) {
-  std::erase_if(positions, [](const auto& entry) { return entry.second.bytes == 0; });
+  std::erase_if(positions, [](const auto& entry) { return entry.second.is_start(); });
 }
 
 std::string SerializeSegment(const FilePositions& positions) {

@@ -7,7 +7,7 @@ namespace calve {
 
 const FilePosition* PositionBook::Find(std::string_view location) const {
   const auto found = positions_.find(location);
-  return found != positions_.end() && found->second.bytes > 0 ? &found->second : nullptr;
+  return found != positions_.end() && !found->second.is_start() ? &found->second : nullptr;
 }
 
 void PositionBook::Set(const FilePosition& position) {
@@ -25,7 +25,7 @@ std::vector<Advance> PositionBook::TakeAdvances() {
   std::vector<Advance> advances;
   for (auto& [location, before] : std::exchange(before_, {})) {
     const FilePosition& after = positions_.at(location);
-    if (before.bytes > 0 || after.bytes > 0) advances.push_back({.before = std::move(before), .after = after});
+    if (!before.is_start() || !after.is_start()) advances.push_back({.before = std::move(before), .after = after});
   }
   return advances;
 }

@@ -11,7 +11,8 @@ namespace calve {
 // How many bytes at each end of what has been read go into a fingerprint.
 inline constexpr size_t kFingerprintBytes = 1024;
 
-// How far a file has been read. With no bytes read, it says the same as having no entry.
+// How far a file has been read. At the start, it says the same as having no entry. For a format that is not text,
+// `bytes` covers the whole file and `lines` counts the rows taken.
 struct FilePosition {
   std::string location;  // Canonical.
   int64_t bytes = 0;
@@ -22,12 +23,17 @@ struct FilePosition {
   uint32_t head_checksum = 0;
   uint32_t tail_checksum = 0;
 
+  int64_t sample_bytes = 0;  // How much of the file its format was detected from.
+
   // The file as it was when read to its end, so that it need not be opened while it stays so. Otherwise size is -1.
   int64_t size = -1;
   int64_t modified_ns = 0;
   uint64_t identity = 0;
 
-  bool SameBytesAs(const FilePosition& other) const { return bytes == other.bytes && checksum == other.checksum; }
+  bool is_start() const { return bytes == 0 && lines == 0; }
+  bool SameBytesAs(const FilePosition& other) const {
+    return bytes == other.bytes && lines == other.lines && checksum == other.checksum;
+  }
 };
 
 using FilePositions = std::map<std::string, FilePosition, std::less<>>;

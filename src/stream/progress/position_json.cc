@@ -9,6 +9,7 @@ StreamJson PositionToJson(const FilePosition& position) {
                      {"bytes", position.bytes},
                      {"lines", position.lines},
                      {"crc32c", {position.checksum, position.head_checksum, position.tail_checksum}},
+                     {"sample", position.sample_bytes},
                      {"identity", position.identity}};
   if (position.size >= 0) json["complete"] = {position.size, position.modified_ns};
   return json;
@@ -21,6 +22,7 @@ FilePosition PositionFromJson(const StreamJson& json) {
                         .checksum = checksums.at(0),
                         .head_checksum = checksums.at(1),
                         .tail_checksum = checksums.at(2),
+                        .sample_bytes = json.at("sample"),
                         .identity = json.at("identity")};
   const auto hex = json.find("location-hex");
   position.location =
@@ -30,6 +32,17 @@ FilePosition PositionFromJson(const StreamJson& json) {
     position.modified_ns = complete->at(1);
   }
   return position;
+}
+
+void PutLetters(const std::optional<StagedLetters>& letters, StreamJson& owner) {
+  if (letters)
+    owner["dead-letters"] = {{"location", letters->location}, {"size", letters->size}, {"count", letters->count}};
+}
+
+std::optional<StagedLetters> GetLetters(const StreamJson& owner) {
+  const auto json = owner.find("dead-letters");
+  if (json == owner.end()) return std::nullopt;
+  return StagedLetters{.location = json->at("location"), .size = json->at("size"), .count = json->at("count")};
 }
 
 }  // namespace calve

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "stream/progress/position.h"
+#include "stream/progress/progress.h"
 
 // What the JSON formats of the stream layer share. docs/formats.md describes them.
 namespace calve {
@@ -13,6 +13,10 @@ using StreamJson = nlohmann::ordered_json;
 
 StreamJson PositionToJson(const FilePosition& position);
 FilePosition PositionFromJson(const StreamJson& json);
+
+// As the member "dead-letters" of `owner`.
+void PutLetters(const std::optional<StagedLetters>& letters, StreamJson& owner);
+std::optional<StagedLetters> GetLetters(const StreamJson& owner);
 
 // Parses a document whose "version" must be `version` and gives it to `read`. Any fault is an error that names `what`.
 template <typename Read>

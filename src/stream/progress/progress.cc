@@ -9,8 +9,10 @@ namespace {
 constexpr int kProgressVersion = 1;
 
 StreamProgress StreamFromJson(const StreamJson& json) {
-  StreamProgress stream{
-      .records = json.at("records"), .committed_ms = json.at("committed-ms"), .doubt = json.value("doubt", "")};
+  StreamProgress stream{.records = json.at("records"),
+                        .committed_ms = json.at("committed-ms"),
+                        .letters = GetLetters(json),
+                        .doubt = json.value("doubt", "")};
   for (const StreamJson& segment : json.at("ledger")) {
     stream.segments.push_back({.location = segment.at("location"), .entries = segment.at("entries")});
   }
@@ -27,6 +29,7 @@ StreamJson StreamToJson(const StreamProgress& stream) {
     json["ledger"].push_back({{"location", segment.location}, {"entries", segment.entries}});
   }
   for (const FilePosition& file : stream.recent) json["files"].push_back(PositionToJson(file));
+  PutLetters(stream.letters, json);
   if (!stream.doubt.empty()) json["doubt"] = stream.doubt;
   return json;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,21 @@ struct LedgerSegment {
   int64_t entries = 0;
 };
 
+// A Parquet file with the dead letters of one checkpoint. It is deleted once they are in the dead-letter table.
+struct StagedLetters {
+  std::string location;
+  int64_t size = 0;
+  int64_t count = 0;
+};
+
 // Where one stream stands. It stays small however many files have been read: see Ledger.
 struct StreamProgress {
   int64_t records = 0;
   int64_t committed_ms = 0;
-  std::vector<LedgerSegment> segments;  // Oldest first.
-  std::vector<FilePosition> recent;     // Newer than every segment.
-  std::string doubt;                    // Why the positions may not match the rows. Empty if they do.
+  std::vector<LedgerSegment> segments;   // Oldest first.
+  std::vector<FilePosition> recent;      // Newer than every segment.
+  std::optional<StagedLetters> letters;  // Those of its last commit.
+  std::string doubt;                     // Why the positions may not match the rows. Empty if they do.
 };
 
 // By stream name.

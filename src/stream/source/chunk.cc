@@ -1,5 +1,6 @@
 #include "stream/source/chunk.h"
 
+#include <arrow/record_batch.h>
 #include <crc32c/crc32c.h>
 
 namespace calve {
@@ -13,7 +14,32 @@ void Fingerprinter::Add(std::string_view bytes, int64_t lines) {
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kFingerprintBytes));
   position_.head_checksum = crc32c::Crc32c(head_);
   position_.tail_checksum = crc32c::Crc32c(tail_);
-  position_.size = -1;
+}
+
+size_t Chunk::size() const { return rows ? rows->num_rows() : text.size(); }
+
+void Chunk::Take(size_t count, int64_t lines, bool with_records, PositionBook& positions) {
+  FilePosition& position = origin->taken.position();
+  if (rows) {
+    rows = rows->Slice(static_cast<int64_t>(count));
+    position.lines += lines;
+  } else {
+    origin->taken.Add(text.substr(0, count), lines);
+    text.remove_prefix(count);
+  }
+  origin->has_records |= with_records;
+  if (completes && size() == 0) positions.Set(*completes);
+  if (!origin->file || !origin->has_records) return;
+  position.size = ends_file && size() == 0 ? origin->file->size : -1;
+  position.modified_ns = origin->file->modified_ns;
+  positions.Set(position);
+}
+
+Chunk ChunkOf(std::shared_ptr<Origin> origin, std::string_view text) {
+  Chunk chunk{.origin = std::move(origin),
+              .buffer = std::make_shared<char[]>(text.size() + kChunkPadding)};  // NOLINT(*-avoid-c-arrays)
+  chunk.text = {chunk.buffer.get(), text.copy(chunk.buffer.get(), text.size())};
+  return chunk;
 }
 
 }  // namespace calve

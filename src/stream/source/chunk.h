@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "data/arrow_schema.h"
 #include "storage/storage.h"
+#include "stream/format/input_format.h"
 #include "stream/progress/position.h"
 
 namespace calve {
@@ -14,6 +16,7 @@ class Fingerprinter {
  public:
   void Add(std::string_view bytes, int64_t lines);
 
+  std::string_view tail() const { return tail_; }
   FilePosition& position() { return position_; }
   const FilePosition& position() const { return position_; }
 
@@ -27,11 +30,16 @@ class Fingerprinter {
 struct Origin {
   std::string name;  // As the user knows it.
 
+  std::shared_ptr<const InputFormat> format;
+
   // The file when it was opened. A pipe has none, and its position is not recorded.
   std::optional<FileInfo> file;
 
   // How far its records have been taken into checkpoints. Only the writer whose turn it is may touch this.
   Fingerprinter taken;
+
+  // A position is recorded only from the first record on: until then, the format may be detected anew.
+  bool has_records = false;
 };
 
 // Parsers may read this many bytes past the end of a chunk.
@@ -42,7 +50,25 @@ struct Chunk {
   std::shared_ptr<Origin> origin;
   std::shared_ptr<char[]> buffer;  // NOLINT(*-avoid-c-arrays)
   std::string_view text;           // What remains to be taken.
+
+  // Or else the rows that remain, of a format that has columns already. Sizes in such a chunk count rows.
+  Batch rows;
+  std::shared_ptr<const Schema> schema;
+
+  bool is_preamble = false;  // It has no record.
+  bool is_cut = false;       // It is the start of a record past the size limit.
   bool ends_file = false;
+
+  // For an origin that is no file: the position to record once the chunk is taken.
+  std::optional<FilePosition> completes;
+
+  size_t size() const;
+
+  // Takes the front of the chunk into its origin's position.
+  void Take(size_t count, int64_t lines, bool with_records, PositionBook& positions);
 };
+
+// The text with its padding.
+Chunk ChunkOf(std::shared_ptr<Origin> origin, std::string_view text);
 
 }  // namespace calve

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "stream/source/file_source.h"
+#include "stream/files/file_source.h"
 #include "stream/source/pipe_source.h"
 
 namespace calve {

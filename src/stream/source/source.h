@@ -40,7 +40,9 @@ class Source {
 
 struct SourceOptions {
   std::vector<std::string> names;  // Files, folders, globs, named pipes, or "-".
+  FormatOptions format;
   bool follow = false;
+  bool reload_rewritten = false;
   size_t chunk_bytes = size_t{1} << 20;
   std::string spill_folder;  // Empty: the system's temporary folder.
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "spec/schema.h"
+
+namespace calve {
+
+// What a column accepts.
+struct ColumnRule {
+  Field field;  // Without children. Its id is 0 while the column has had no value and so is not in the schema.
+
+  bool tentative = false;     // Inferred and not yet committed, so its type may still change to any other.
+  bool declared = false;      // Named in --schema, which permits conversions that would otherwise be guesses.
+  bool json_text = false;     // Holds any value, as JSON.
+  bool takes_any = false;     // A string column that also takes numbers and booleans, as their text.
+  bool past_double = false;   // A tentative long that holds an integer which a double cannot.
+  bool held_empty = false;    // Had [] or {} before its first value.
+  bool only_blank = false;    // A tentative string that has had only blank cells, so any type may still come.
+  bool retypable = false;     // A long that was inferred, and so may be rewritten as another number.
+  bool rows_written = false;  // Rows of this checkpoint have been written under this rule.
+
+  bool exists() const { return field.id != 0; }
+  TypeId type() const { return field.type.id; }
+};
+
+// The form of a key or column name under which the two are matched.
+std::string MatchName(std::string_view name);
+
+// Columns refer to each other by their index in one vector, where the record itself is the first.
+struct Column {
+  static constexpr int32_t kNone = -1;
+
+  ColumnRule rule;
+  int32_t parent = kNone;
+  std::vector<int32_t> children;
+
+  // Of a struct: positions in `children`.
+  std::map<std::string, int32_t, std::less<>> by_name;
+  std::multimap<std::string, int32_t, std::less<>> by_match_name;
+
+  // The position of the child of that name; or else of the only one that differs by case or outer spaces; or kNone.
+  int32_t FindChild(std::string_view key) const;
+};
+
+// The columns at one moment. Decoders on every thread share it.
+struct Layout {
+  std::vector<Column> columns;
+  std::shared_ptr<const Schema> schema;  // The same object for as long as the schema is the same.
+};
+
+// The column with the children that exist.
+Field ToField(const std::vector<Column>& columns, int32_t index);
+
+}  // namespace calve

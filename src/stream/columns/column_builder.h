@@ -1,0 +1,123 @@
+#pragma once
+
+#include <arrow/buffer_builder.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/arrow_schema.h"
+#include "data/arrow_status.h"
+#include "stream/columns/convert.h"
+#include "stream/columns/key_table.h"
+
+namespace calve {
+
+// Builds one column, and those in it, straight into Arrow buffers. A row that a record leaves out is not touched: it is
+// filled with null when a later row comes or the batch ends.
+class ColumnBuilder {
+ public:
+  // The layout outlives the builder.
+  ColumnBuilder(const Layout& layout, int32_t index);
+
+  const ColumnRule& rule() const { return column_->rule; }
+  int64_t length() const { return length_; }
+  ColumnBuilder& child(size_t position) { return children_[position]; }
+  size_t child_count() const { return children_.size(); }
+
+  // How many slots one value takes, here and in the structs below.
+  int64_t width() const { return width_; }
+
+  const Column& column() const { return *column_; }
+
+  // As Column::FindChild, but quick. 16 bytes must be readable at the start of `key`.
+  int32_t FindChild(std::string_view key) {
+    const int32_t position = keys_.Find(key);
+    return position != KeyTable::kAbsent ? position : FindNewKey(key);
+  }
+
+  // Makes `row` the next to be appended. False if it has a value already.
+  bool MoveTo(int64_t row) {
+    if (length_ == row) [[likely]] {
+      return true;
+    }
+    if (length_ > row) return false;
+    AppendNulls(row - length_);
+    return true;
+  }
+
+  // For a column whose values are each one T.
+  template <typename T>
+  void AppendFixed(T value) {
+    Put(values_, &value, sizeof value);
+    ++length_;
+  }
+
+  void AppendBytes(std::string_view bytes) {
+    if (!bytes.empty()) Put(values_, bytes.data(), std::ssize(bytes));
+    AppendOffset(values_.length());
+  }
+
+  void AppendNulls(int64_t count);
+
+  // Each of these is false if the column cannot hold the value.
+  bool Append(const Scalar& scalar);
+  bool AppendVariant(std::string_view json);
+  bool EndStruct() { return (unskippable_.empty() || FillSkipped()) && ++length_ > 0; }
+  bool EndMap();
+
+  void EndList() { AppendOffset(children_[0].length_); }
+
+  // Takes back everything from `rows` on, a half-built row too.
+  void Truncate(int64_t rows);
+
+  // The root's columns as a batch. The builder is then empty.
+  Batch FinishBatch();
+
+ private:
+  struct NullRun {
+    int64_t start;
+    int64_t end;
+  };
+
+  [[gnu::always_inline]] static void Put(arrow::BufferBuilder& buffer, const void* bytes, int64_t count) {
+    if (buffer.length() + count > buffer.capacity()) [[unlikely]] {
+      Grow(buffer, count);
+    }
+    buffer.UnsafeAppend(bytes, count);
+  }
+  static void Grow(arrow::BufferBuilder& buffer, int64_t count);
+
+  void AppendOffset(int64_t end) {
+    const auto offset = static_cast<int32_t>(end);
+    Put(offsets_, &offset, sizeof offset);
+    ++length_;
+  }
+
+  int32_t FindNewKey(std::string_view key);
+  void AppendCell(const Cell& cell);
+  void AppendZeros(int64_t count);
+  bool FillSkipped();
+  int32_t OffsetAt(int64_t row) const;
+  std::string_view BytesAt(int64_t row) const;
+  void Restart();
+  std::shared_ptr<arrow::ArrayData> Finish(const std::shared_ptr<arrow::DataType>& type, int64_t rows);
+
+  explicit ColumnBuilder(const Column& column);
+
+  const Column* column_;
+  int32_t value_bytes_;  // 0 unless the type has a fixed width.
+  bool has_offsets_;
+  int64_t width_ = 1;
+  int64_t length_ = 0;
+  arrow::BufferBuilder values_;
+  arrow::BufferBuilder offsets_;
+  std::vector<NullRun> nulls_;
+  std::vector<ColumnBuilder> children_;
+  std::vector<int32_t> unskippable_;  // Children that are required or have a default.
+  KeyTable keys_;
+  std::string scratch_;
+  std::shared_ptr<arrow::Schema> schema_;  // Of the root.
+};
+
+}  // namespace calve

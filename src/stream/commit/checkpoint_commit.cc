@@ -1,0 +1,102 @@
+#include "stream/commit/checkpoint_commit.h"
+
+#include "base/error.h"
+#include "spec/name_mapping.h"
+#include "stream/dead_letters/publish.h"
+#include "table/commit/carried_progress.h"
+#include "table/commit/snapshot_builder.h"
+
+namespace calve {
+namespace {
+
+void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
+  const Schema& schema = checkpoint.table.schema;
+  const Properties& current = attempt.metadata().properties;
+  std::vector<Update> updates;
+  Properties changed = checkpoint.column_notes;
+  if (!attempt.metadata().schema().SameColumns(schema)) {
+    updates = {update::AddSchema{schema}, update::SetCurrentSchema{}};
+    if (const auto mapping = current.find(kNameMappingProperty); mapping != current.end()) {
+      changed[mapping->first] = NameMappingToJson(UpdateNameMapping(NameMappingFromJson(mapping->second), schema));
+    }
+  }
+  std::erase_if(changed, [&](const auto& entry) { return GetString(current, entry.first) == entry.second; });
+  if (!changed.empty()) updates.emplace_back(update::SetProperties{std::move(changed)});
+  if (!updates.empty()) attempt.Stage(std::move(updates));
+}
+
+}  // namespace
+
+std::string ResetCommand(const Table& table, const std::string& stream) {
+  return Format("calve stream reset {}{}", ShellWord(table.Label()),
+                stream == "default" ? "" : " --stream " + ShellWord(stream));
+}
+
+StreamProgress TrustedProgress(const Table& table, const std::string& stream) {
+  StreamProgress progress = table.exists() ? ReadProgress(table.metadata())[stream] : StreamProgress();
+  if (!progress.doubt.empty()) {
+    Fail(ErrorKind::kConflict,
+         "cannot tell where stream {} of {} stands: {}. Run `{}` to go on from the last recorded positions, or add "
+         "`--to earliest` to load everything again",
+         Quote(stream), table.Label(), progress.doubt, ResetCommand(table, stream));
+  }
+  return progress;
+}
+
+bool StillFits(const Checkpoint& checkpoint, const Table& table) {
+  if (!table.exists()) return true;
+  const TableMetadata& metadata = table.metadata();
+  if (metadata.spec().id != checkpoint.table.spec.id || metadata.spec().fields != checkpoint.table.spec.fields) {
+    return false;
+  }
+  return metadata.schema().SameColumns(checkpoint.table.schema) ||
+         (metadata.schema().SameColumns(checkpoint.base_schema) &&
+          metadata.last_column_id == checkpoint.base_last_column_id);
+}
+
+void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std::string& stream, Ledger& ledger) {
+  if (checkpoint.overwrites) return;
+  const StreamProgress progress = TrustedProgress(table, stream);
+  for (const Advance& advance : checkpoint.advances) {
+    const FilePosition recorded = ledger.Find(table.storage(), progress, advance.before.location);
+    if (recorded.SameBytesAs(advance.before)) continue;
+    Fail(
+        ErrorKind::kConflict,
+        "stream {} of {} has moved to line {} of {}, but this process was at line {}: another process is loading the "
+        "file, or the table was rolled back or the stream reset. Nothing was lost or doubled; the same command goes on "
+        "from the table's position",
+        Quote(stream), table.Label(), recorded.lines, recorded.location, advance.before.lines);
+  }
+}
+
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger) {
+  if (!attempt.table().exists()) attempt.StageCreation(checkpoint.table, run.new_table_uuid);
+  StageColumns(attempt, checkpoint);
+  if (checkpoint.records == 0 && checkpoint.advances.empty() && !checkpoint.letters && !checkpoint.overwrites) return;
+
+  PublishLetters(attempt.table(), checkpoint.overwrites ? std::nullopt : std::optional(run.stream));
+  Progress progress = checkpoint.overwrites ? Progress() : ReadProgress(attempt.metadata());
+  StreamProgress& stream = progress[run.stream];
+  stream.records += checkpoint.records;
+  stream.letters = checkpoint.letters;
+  stream.committed_ms = attempt.runtime().clock->WallMillis();
+  std::vector<FilePosition> positions;
+  positions.reserve(checkpoint.advances.size());
+  for (const Advance& advance : checkpoint.advances) positions.push_back(advance.after);
+  ledger.Record(attempt, stream, positions);
+
+  Properties summary = {{std::string(kProgressKey), SerializeProgress(progress)},
+                        {std::string(kStreamKey), run.stream},
+                        {"calve.run-id", run.run_id},
+                        {"calve.checkpoint", std::to_string(checkpoint.number)}};
+  SnapshotBuilder snapshot(attempt);
+  snapshot.Add(checkpoint.files);
+  if (checkpoint.overwrites) {
+    ForEachLiveFile(
+        attempt, attempt.metadata().Head(), [](const ManifestFile&) { return true; },
+        [&](const ManifestEntry& entry) { snapshot.Remove({&entry.file, 1}); });
+  }
+  snapshot.Stage(checkpoint.overwrites ? Operation::kOverwrite : Operation::kAppend, std::move(summary));
+}
+
+}  // namespace calve

@@ -1,0 +1,136 @@
+#include "stream/commit/committer.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "stream/dead_letters/publish.h"
+#include "table/commit/commit.h"
+
+namespace calve {
+
+Committer::Committer(Table table, Options options)
+    : options_(std::move(options)),
+      storage_(table.version().storage),
+      executor_(table.runtime().executor),
+      table_(std::move(table)) {}
+
+CommitTotals Committer::totals() const {
+  const std::scoped_lock lock(mutex_);
+  return totals_;
+}
+
+bool Committer::has_failed() const {
+  const std::scoped_lock lock(mutex_);
+  return error_ != nullptr;
+}
+
+bool Committer::Submit(Checkpoint checkpoint) {
+  std::unique_lock lock(mutex_);
+  const bool has_room = changed_.wait_for(lock, options_.patience, [&] { return queue_.empty(); });
+  changed_.wait(lock, [&] { return queue_.size() < options_.most_pending; });
+  Pending pending = std::move(checkpoint);
+  if (!has_room) {
+    lock.unlock();
+    try {
+      pending = StoreCheckpoint(*storage_, options_.pending_folder, options_.run.run_id, std::get<Checkpoint>(pending));
+    } catch (const Error&) {
+      Abandon({std::move(pending)});
+      throw;
+    }
+    lock.lock();
+  }
+  if (error_) {
+    Abandon({std::move(pending)});
+    return Report(lock);
+  }
+  queue_.push_back(std::move(pending));
+  if (!std::exchange(running_, true)) {
+    lock.unlock();
+    task_ = executor_->Spawn([this] { Run(); });
+  }
+  return true;
+}
+
+bool Committer::Drain() {
+  std::unique_lock lock(mutex_);
+  return Report(lock);
+}
+
+bool Committer::Report(std::unique_lock<std::mutex>& lock) {
+  changed_.wait(lock, [&] { return !running_; });
+  if (!error_) return true;
+  if (!table_changed_) std::rethrow_exception(error_);
+  error_ = nullptr;
+  return false;
+}
+
+void Committer::Run() {
+  std::unique_lock lock(mutex_);
+  while (!queue_.empty()) {
+    Pending next = std::move(queue_.front());
+    queue_.pop_front();
+    changed_.notify_all();
+    lock.unlock();
+    table_changed_ = false;
+    try {
+      const auto* stored = std::get_if<std::string>(&next);
+      CommitOne(stored != nullptr ? LoadCheckpoint(*storage_, *stored) : std::get<Checkpoint>(next));
+      if (stored != nullptr) DeleteStoredCheckpoint(*storage_, *stored);
+      lock.lock();
+    } catch (const std::exception& failure) {
+      // Only our own errors say that the commit certainly failed.
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      const bool in_doubt = error == nullptr || error->kind() == ErrorKind::kOutcomeUnknown;
+      lock.lock();
+      table_changed_ &= !in_doubt;
+      error_ = std::current_exception();
+      queue_.push_front(std::move(next));
+      if (!in_doubt) Abandon(queue_);
+      queue_.clear();
+    }
+  }
+  running_ = false;
+  changed_.notify_all();
+}
+
+void Committer::CommitOne(const Checkpoint& checkpoint) {
+  const auto change = [&](Attempt& attempt) {
+    CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
+    table_changed_ = !StillFits(checkpoint, attempt.table());
+    if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
+    StageCheckpoint(attempt, checkpoint, options_.run, ledger_);
+  };
+  Commit(table_, change, options_.retry);
+
+  // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
+  try {
+    if (checkpoint.letters) PublishLetters(table_, options_.run.stream);
+  } catch (const std::exception& error) {
+    Log(LogLevel::kWarning, Format("the dead letters are safe but not yet in their table: {}", error.what()));
+  }
+  const std::scoped_lock lock(mutex_);
+  totals_.bad_records += checkpoint.letters ? checkpoint.letters->count : 0;
+  totals_.last_checkpoint = checkpoint.number;
+  ++totals_.commits;
+  totals_.records += checkpoint.records;
+  totals_.files += std::ssize(checkpoint.files);
+  for (const DataFile& file : checkpoint.files) totals_.file_bytes += file.file_size;
+}
+
+void Committer::Abandon(const std::deque<Pending>& pending) {
+  for (const Pending& one : pending) {
+    if (const auto* stored = std::get_if<std::string>(&one)) {
+      try {
+        DeleteFilesOf(*storage_, LoadCheckpoint(*storage_, *stored));
+      } catch (const Error& error) {
+        Log(LogLevel::kWarning, Format("unused data files were left behind: {}", error.what()));
+      }
+      DeleteStoredCheckpoint(*storage_, *stored);
+    } else {
+      DeleteFilesOf(*storage_, std::get<Checkpoint>(one));
+    }
+  }
+}
+
+}  // namespace calve

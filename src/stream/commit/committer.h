@@ -1,0 +1,80 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <variant>
+
+#include "base/backoff.h"
+#include "stream/commit/checkpoint_commit.h"
+
+namespace calve {
+
+struct CommitTotals {
+  int64_t last_checkpoint = 0;
+  int64_t commits = 0;
+  int64_t records = 0;
+  int64_t bad_records = 0;
+  int64_t files = 0;
+  int64_t file_bytes = 0;
+};
+
+// Turns a stream's checkpoints into snapshots, in order and in the background. One thread drives it.
+//
+// When a checkpoint fails, it and all behind it are thrown away with their files, unless its outcome is unknown.
+class Committer {
+ public:
+  struct Options {
+    StreamRun run;
+    RetryPolicy retry;
+    std::string pending_folder;
+
+    // A checkpoint waits this long in memory for room, and then on storage. With this many pending, Submit() blocks.
+    Milliseconds patience{1000};
+    size_t most_pending = 16;
+  };
+
+  Committer(Table table, Options options);
+
+  // Both throw what made a commit fail, and are false if another writer has changed the table's schema or partitioning:
+  // what is not committed must then be decoded again, after which the committer may be used again.
+  [[nodiscard]] bool Submit(Checkpoint checkpoint);
+  [[nodiscard]] bool Drain();
+
+  // Waits as Drain() does, but reports nothing.
+  void Wait() { task_.reset(); }
+
+  // Whether Submit() or Drain() has something to report.
+  bool has_failed() const;
+
+  CommitTotals totals() const;
+
+ private:
+  using Pending = std::variant<Checkpoint, std::string>;  // In memory, or where it is stored.
+
+  void Run();
+  void CommitOne(const Checkpoint& checkpoint);
+  void Abandon(const std::deque<Pending>& pending);
+  bool Report(std::unique_lock<std::mutex>& lock);
+
+  Options options_;
+  std::shared_ptr<Storage> storage_;
+  std::shared_ptr<Executor> executor_;
+
+  // Used by the background task alone.
+  Table table_;
+  Ledger ledger_;
+  bool table_changed_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Pending> queue_;  // Behind the one being committed.
+  bool running_ = false;
+  std::exception_ptr error_;
+  CommitTotals totals_;
+  std::unique_ptr<Task> task_;  // Last, so that it ends before what it uses.
+};
+
+}  // namespace calve

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "stream/source/source.h"
+#include "table/table.h"
+
+namespace calve {
+
+// The stream under which a table's dead letters are retried.
+inline constexpr std::string_view kRetryStream = "dead-letters";
+
+// The letters that the table has now, in the order of their numbers. Its position is the last number taken. What
+// `overrides` sets takes the place of what was detected when a letter was written.
+std::unique_ptr<Source> OpenRetrySource(const Table& table, const FormatOptions& overrides);
+
+// Deletes the letters that have been retried: each is in the table now, or has become a new letter.
+void DeleteRetriedLetters(const Table& table);
+
+}  // namespace calve

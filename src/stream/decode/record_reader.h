@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "stream/columns/column_builder.h"
+#include "stream/columns/inference.h"
+#include "stream/source/chunk.h"
+
+namespace calve {
+
+// Walks the records of a chunk in one format.
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+
+  // Stands before the first record at `from` or later. The chunk outlives the walk.
+  virtual void Open(const Chunk& chunk, size_t from) = 0;
+
+  // Moves to the next record, past blank lines and the like. False at the end of the chunk.
+  virtual bool Next() = 0;
+
+  // Where the record starts, or the chunk ends: in the chunk, and in lines from where the walk began.
+  size_t offset() const { return offset_; }
+  int64_t lines() const { return lines_; }
+
+  // The record as it stands in the source; a row of a typed format, as JSON.
+  virtual std::string_view Raw() = 0;
+
+  // The quick way, straight into the columns of `root`, whose row the caller ends. False if the record does not fit.
+  virtual bool Append(ColumnBuilder& root) = 0;
+
+  // The slots that the last Append() took in lists and maps.
+  virtual int64_t nested_cells() const { return 0; }
+
+  // The slow way, which can say what is wrong. `record` is good until the next call.
+  virtual Verdict Parse(Datum& record) = 0;
+
+ protected:
+  void MoveTo(size_t offset, int64_t lines) {
+    offset_ = offset;
+    lines_ = lines;
+  }
+
+ private:
+  size_t offset_ = 0;
+  int64_t lines_ = 0;
+};
+
+std::unique_ptr<RecordReader> MakeJsonReader();
+std::unique_ptr<RecordReader> MakeCsvReader();
+std::unique_ptr<RecordReader> MakeTextReader();
+std::unique_ptr<RecordReader> MakeRowReader();
+
+Verdict RefuseEncoding(std::string_view record, Encoding encoding);
+
+}  // namespace calve

@@ -1,0 +1,236 @@
+#include "stream/files/file_plan.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "base/log.h"
+#include "stream/files/open_file.h"
+#include "stream/files/rotation_names.h"
+
+namespace calve {
+namespace {
+
+// On a run's first pass, up to this much is read again to make sure that a file has only grown.
+constexpr int64_t kMostBytesToRecheck = int64_t{256} << 20;
+
+template <typename Stamp>
+bool IsUnchanged(const FileInfo& file, const Stamp& before) {
+  return file.size == before.size && file.modified_ns == before.modified_ns && file.identity == before.identity;
+}
+
+}  // namespace
+
+class FilePlanner::Pass {
+ public:
+  Pass(FilePlanner& planner, PositionBook& positions)
+      : planner_(planner), storage_(planner.storage_), options_(planner.options_), positions_(positions) {}
+
+  std::deque<FileWork> Run() {
+    for (ListedFile& file : ListFiles(storage_, options_)) Add(std::move(file), false);
+    AddRotatedNeighbours();
+    for (Entry& entry : entries_) CheckInPlace(entry);
+    // By identity first: it is the surer sign.
+    for (Entry& entry : entries_) FollowIdentity(entry);
+    for (Entry& entry : entries_) FollowName(entry);
+    for (Entry& entry : entries_) Decide(entry);
+
+    for (const std::string& location : moved_ | std::views::keys) positions_.Set({.location = location});
+    std::deque<FileWork> work;
+    for (Entry& entry : entries_) {
+      if (entry.from && entry.from->location != entry.file.location) {
+        entry.from->location = entry.file.location;
+        entry.from->identity = entry.file.info.identity;
+        positions_.Set(*entry.from);
+      }
+      if (!entry.from || entry.is_done) continue;
+      // A rotated file's last lines come before those of the file that took its place.
+      FileWork next{.file = std::move(entry.file), .from = *std::move(entry.from)};
+      entry.is_neighbour ? work.push_front(std::move(next)) : work.push_back(std::move(next));
+    }
+    return work;
+  }
+
+ private:
+  struct Entry {
+    ListedFile file;
+    bool is_neighbour = false;  // Not named by the source, but perhaps a file of it that was rotated away.
+    std::optional<FilePosition> from;
+    bool is_done = false;  // There is nothing to read in it now.
+
+    bool is_open() const { return !from && !is_done; }
+  };
+
+  void Add(ListedFile file, bool is_neighbour) {
+    if (by_location_.emplace(file.location, entries_.size()).second) {
+      entries_.push_back({.file = std::move(file), .is_neighbour = is_neighbour});
+    }
+  }
+
+  // A source that names app.log alone must still finish reading it as app.log.1.
+  void AddRotatedNeighbours() {
+    std::map<std::string, std::set<uint64_t>> folders;
+    for (const Entry& entry : entries_) {
+      const FilePosition* known = positions_.Find(entry.file.location);
+      if (known != nullptr && !entry.file.is_in_folder) {
+        folders[std::string(ParentOf(entry.file.location))].insert(known->identity);
+      }
+    }
+    for (const auto& [folder, identities] : folders) {
+      for (const FileInfo& info : storage_.List(folder)) {
+        if (info.is_folder || by_location_.contains(info.location)) continue;
+        if (identities.contains(info.identity) || RotatedFrom(info.location) != nullptr) {
+          Add({.info = info, .location = info.location}, true);
+        }
+      }
+    }
+  }
+
+  // The file of the source that this may be a rotation of.
+  const Entry* RotatedFrom(const std::string& location) const {
+    for (const std::string& name : EarlierNames(FileNameOf(location))) {
+      const auto found = by_location_.find(JoinLocation(ParentOf(location), name));
+      if (found != by_location_.end() && !entries_[found->second].is_neighbour) return &entries_[found->second];
+    }
+    return nullptr;
+  }
+
+  Match Compare(const ListedFile& file, const FilePosition& position) {
+    if (IsUnchanged(file.info, position)) return Match::kContinues;
+    const bool has_grown = file.info.identity == position.identity && file.info.size != position.size;
+    const bool is_cheap = planner_.is_first_pass_ && position.bytes <= kMostBytesToRecheck;
+    const Scrutiny scrutiny = has_grown && !is_cheap ? Scrutiny::kEnds : Scrutiny::kEverything;
+    return MatchPosition(storage_, file, position, scrutiny, options_.format);
+  }
+
+  void CheckInPlace(Entry& entry) {
+    const ListedFile& file = entry.file;
+    const FilePosition* known = positions_.Find(file.location);
+    const auto read = planner_.read_.find(file.location);
+    entry.is_done = (known != nullptr && IsUnchanged(file.info, *known)) ||
+                    (read != planner_.read_.end() && IsUnchanged(file.info, read->second));
+    if (known != nullptr && (entry.is_done || Compare(file, *known) == Match::kContinues)) entry.from = *known;
+  }
+
+  // Whether the file that a position was recorded for is still at its location.
+  bool IsInPlace(const FilePosition& position) {
+    if (const auto listed = by_location_.find(position.location); listed != by_location_.end()) {
+      const Entry& entry = entries_[listed->second];
+      return entry.from && entry.from->location == position.location;
+    }
+    const std::optional<FileInfo> info = storage_.Stat(position.location);
+    return info && !info->is_folder &&
+           Compare({.info = *info, .location = position.location}, position) == Match::kContinues;
+  }
+
+  // Gives the entry the position of another location, if its contents go on from there.
+  void Claim(Entry& entry, const FilePosition& old, bool same_file) {
+    if (!entry.is_open() || old.location == entry.file.location) return;
+    const Match match = Compare(entry.file, old);
+    if (match == Match::kDiffers) return;
+    const bool has_twin = moved_.contains(old.location) || IsInPlace(old);
+    // A link, or a copy that is being made: the original is the one to read. Once that is gone, the copy takes over.
+    const bool is_copy = same_file || old.bytes >= static_cast<int64_t>(kFingerprintBytes) ||
+                         FileNameOf(entry.file.location).starts_with(FileNameOf(old.location));
+    if (has_twin) entry.is_done = is_copy && (match == Match::kContinues || IsFresh(entry.file.info));
+    if (has_twin || match != Match::kContinues) return;
+    entry.from = old;
+    moved_.emplace(old.location, entry.file.info.modified_ns);
+  }
+
+  // Whether it may still be being written.
+  bool IsFresh(const FileInfo& file) const {
+    return planner_.clock_.WallMillis() - (file.modified_ns / 1'000'000) < 5000;
+  }
+
+  void IndexPositions() {
+    if (std::exchange(is_indexed_, true)) return;
+    for (const FilePosition& position : positions_.all() | std::views::values) {
+      if (position.is_start()) continue;
+      if (position.identity != 0) by_identity_.emplace(position.identity, &position);
+      by_name_.emplace(FileNameOf(position.location), &position);
+    }
+  }
+
+  void FollowIdentity(Entry& entry) {
+    if (!entry.is_open()) return;
+    IndexPositions();
+    const auto [first, last] = by_identity_.equal_range(entry.file.info.identity);
+    for (auto at = first; at != last; ++at) Claim(entry, *at->second, true);
+  }
+
+  void FollowName(Entry& entry) {
+    if (!entry.is_open() || by_name_.empty()) return;
+    const std::string_view folder = ParentOf(entry.file.location);
+    for (const std::string& name : EarlierNames(FileNameOf(entry.file.location))) {
+      // In its own folder; or, if only one file had that name, wherever that was.
+      const FilePosition* old = positions_.Find(JoinLocation(folder, name));
+      const auto [first, last] = by_name_.equal_range(name);
+      if (old == nullptr && first != last && std::next(first) == last) old = first->second;
+      if (old != nullptr) Claim(entry, *old, false);
+    }
+  }
+
+  void Decide(Entry& entry) {
+    const ListedFile& file = entry.file;
+    const bool is_link = file.info.identity != 0 && !identities_.insert(file.info.identity).second;
+    if (!entry.is_open()) return;
+    const FilePosition* known = positions_.Find(file.location);
+    const bool is_rewritten = known != nullptr && !moved_.contains(file.location);
+    if (entry.is_neighbour) {
+      // It is ours if it was rotated out after the last one that we knew: the log turned over twice while we were away.
+      const Entry* source = RotatedFrom(file.location);
+      const auto moved = source != nullptr ? moved_.find(source->file.location) : moved_.end();
+      if (moved == moved_.end() || file.info.modified_ns <= moved->second) return;
+    } else if (is_rewritten && !IsRotatedName(file.location)) {
+      ReportRewritten(file, *known);
+    }
+    if (is_rewritten) moved_.emplace(file.location, 0);
+    const bool is_empty = file.info.size == 0 && options_.format.kind != FormatKind::kBinary;
+    if (!is_link && !is_empty) entry.from = FilePosition{.location = file.location};
+  }
+
+  // Rotation overwrites the oldest of its numbered files, which is then simply gone.
+  bool IsRotatedName(const std::string& location) const {
+    const Entry* source = RotatedFrom(location);
+    return source != nullptr && moved_.contains(source->file.location);
+  }
+
+  void ReportRewritten(const ListedFile& file, const FilePosition& known) const {
+    const std::string fact =
+        Format("{} was rewritten or truncated: it no longer starts with the {} already loaded from it",
+               file.info.location, FormatByteSize(known.bytes));
+    if (options_.reload_rewritten) return Log(LogLevel::kWarning, fact + ". Loading it from its start");
+    Fail(ErrorKind::kInvalid,
+         "{0}. Put the old contents back; or replace the table's rows with --mode overwrite; or run `{1} --file {2} "
+         "--to "
+         "earliest` to load it again beside the rows it gave before (--on-rewrite reload always does), or `--to "
+         "latest` to "
+         "load only what is added from now on",
+         fact, options_.reset_command, ShellWord(file.info.location));
+  }
+
+  FilePlanner& planner_;
+  Storage& storage_;
+  const SourceOptions& options_;
+  PositionBook& positions_;
+
+  std::deque<Entry> entries_;
+  std::unordered_map<std::string, size_t> by_location_;
+  std::map<std::string, int64_t> moved_;  // Locations whose position has gone, with the time of the file that took it.
+  std::set<uint64_t> identities_;
+
+  bool is_indexed_ = false;
+  std::unordered_multimap<uint64_t, const FilePosition*> by_identity_;
+  std::unordered_multimap<std::string_view, const FilePosition*> by_name_;
+};
+
+std::deque<FileWork> FilePlanner::Plan(PositionBook& positions) {
+  std::deque<FileWork> work = Pass(*this, positions).Run();
+  is_first_pass_ = false;
+  return work;
+}
+
+}  // namespace calve

@@ -1,0 +1,228 @@
+#include "stream/format/csv_detection.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "base/iso8601.h"
+#include "base/text.h"
+#include "stream/format/cells.h"
+#include "stream/format/csv_rows.h"
+#include "stream/format/encoding.h"
+
+namespace calve {
+namespace {
+
+using SampleRows = std::span<const CsvRow>;
+
+constexpr size_t kMostTitleRows = 20;
+
+std::vector<CsvRow> RowsOf(std::string_view text, const CsvDialect& dialect, size_t most) {
+  std::vector<CsvRow> rows;
+  for (CsvRow row; !text.empty() && rows.size() < most; text.remove_prefix(row.bytes)) {
+    SplitCsvRow(text, dialect, row);
+    if (!row.is_empty()) rows.push_back(row);
+  }
+  return rows;
+}
+
+struct Shape {
+  size_t width = 1;  // The commonest number of cells.
+  double share = 0;  // Of the rows, those that have it.
+};
+
+Shape ShapeOf(SampleRows rows) {
+  std::map<size_t, int> counts;
+  for (const CsvRow& row : rows) counts[row.cells.size()] += row.fault == CsvFault::kNone ? 1 : 0;
+  Shape shape;
+  for (const auto& [width, count] : counts) {
+    const double share = count / static_cast<double>(rows.size());
+    if (width > 1 && share > 0 && share >= shape.share) shape = {.width = width, .share = share};
+  }
+  return shape;
+}
+
+// The comma comes last, since it is the likeliest to stand inside values.
+char DetectDelimiter(std::string_view text, CsvDialect dialect) {
+  char best = ',';
+  std::pair<double, size_t> best_score;
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    dialect.delimiter = delimiter;
+    const Shape shape = ShapeOf(RowsOf(text, dialect, 200));
+    const std::pair score(shape.share, shape.width > 2 && delimiter == ',' ? shape.width / 2 : shape.width);
+    if (shape.share == 0 || score <= best_score) continue;
+    best = delimiter;
+    best_score = score;
+  }
+  return best;
+}
+
+bool IsTyped(const CsvCell& cell) {
+  if (cell.text.empty()) return false;
+  std::string scratch;
+  const Scalar scalar = ReadCell(cell.text, {}, scratch);
+  return scalar.kind == DatumKind::kString ? ParseDateTime(scalar.text).has_value() : scalar.kind != DatumKind::kBlank;
+}
+
+size_t FilledCells(const CsvRow& row) {
+  return std::ranges::count_if(row.cells, [](const CsvCell& cell) { return !Trim(cell.text).empty(); });
+}
+
+// Whether the first row has a word above a column of numbers, dates or booleans.
+bool HasWordOverValues(SampleRows rows) {
+  if (rows.size() < 2) return false;
+  const SampleRows below = rows.subspan(1, std::min<size_t>(rows.size() - 1, 20));
+  for (size_t column = 0; column < rows[0].cells.size(); ++column) {
+    const CsvCell& top = rows[0].cells[column];
+    const auto is_typed = [&](const CsvRow& row) { return column < row.cells.size() && IsTyped(row.cells[column]); };
+    if (!Trim(top.text).empty() && !IsTyped(top) && 2 * std::ranges::count_if(below, is_typed) >= std::ssize(below)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool IsPlainHeader(SampleRows rows) { return std::ranges::none_of(rows[0].cells, IsTyped) && HasWordOverValues(rows); }
+
+// A title has a single cell. A row of several is one only if it is narrower than a plain header further down.
+size_t CountTitleRows(SampleRows rows) {
+  const size_t width = ShapeOf(rows).width;
+  size_t titles = 0;
+  for (size_t i = 0; i + 1 < rows.size() && i < kMostTitleRows; ++i) {
+    const CsvRow& row = rows[i];
+    if (width == 1 || (FilledCells(row) == row.cells.size() && row.cells.size() >= width)) break;
+    const bool is_lone = FilledCells(row) == 1 && !Trim(row.cells[0].text).empty();
+    if (!is_lone && IsPlainHeader(rows.subspan(i))) break;
+    const CsvRow& next = rows[i + 1];
+    const bool next_names_all = FilledCells(next) > 1 && std::ranges::none_of(next.cells, IsTyped);
+    if (next_names_all &&
+        ((is_lone && titles == i) || (FilledCells(next) > FilledCells(row) && IsPlainHeader(rows.subspan(i + 1))))) {
+      return i + 1;
+    }
+    if (is_lone && titles == i) ++titles;
+  }
+  return 0;
+}
+
+std::vector<std::string> NamesFrom(const CsvRow& header, const InputFormat& format) {
+  std::vector<std::string> names;
+  std::set<std::string> taken;
+  std::string unquoted;
+  std::string recoded;
+  for (const CsvCell& cell : header.cells) {
+    const std::string_view value = cell.Value(format.dialect.quote.value_or('"'), unquoted);
+    const std::string given(Trim(ToUtf8(value, format.encoding, recoded).value_or("")));
+    const std::string stem = given.empty() ? Format("column{}", names.size() + 1) : given;
+    std::string name = stem;
+    if (taken.contains(FoldName(name))) name = Format("{}_{}", stem, names.size() + 1);
+    while (!taken.insert(FoldName(name)).second) name += '_';
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::vector<std::string> NamesByPosition(size_t width, const FormatOptions& options) {
+  const auto given = std::ranges::find(options.positional_names, width, &std::vector<std::string>::size);
+  if (given != options.positional_names.end()) return *given;
+  std::vector<std::string> names;
+  while (names.size() < width) names.push_back(Format("column{}", names.size() + 1));
+  return names;
+}
+
+// The styles that some cells have shown.
+struct StyleEvidence {
+  std::set<DecimalMark> marks;
+  std::set<DateOrder> orders;
+
+  void Add(CellStyle shown) {
+    if (shown.decimal != DecimalMark::kUnknown) marks.insert(shown.decimal);
+    if (shown.dates != DateOrder::kUnknown) orders.insert(shown.dates);
+  }
+
+  // Settles what `style` leaves open.
+  void Complete(CellStyle& style) const {
+    if (style.decimal == DecimalMark::kUnknown && !marks.empty()) {
+      style.decimal = marks.size() == 1 ? *marks.begin() : DecimalMark::kMixed;
+    }
+    if (style.dates == DateOrder::kUnknown && orders.size() == 1) style.dates = *orders.begin();
+  }
+};
+
+// The user's word comes first, then the column's own cells, then the file's.
+std::vector<CellStyle> DetectStyles(SampleRows rows, size_t width, CellStyle given) {
+  std::vector<StyleEvidence> columns(width);
+  StyleEvidence file;
+  for (const CsvRow& row : rows) {
+    for (size_t column = 0; column < std::min(width, row.cells.size()); ++column) {
+      const CellStyle shown = StyleShownBy(row.cells[column].text);
+      columns[column].Add(shown);
+      file.Add(shown);
+    }
+  }
+  std::vector<CellStyle> styles(width, given);
+  for (size_t column = 0; column < width; ++column) {
+    columns[column].Complete(styles[column]);
+    file.Complete(styles[column]);
+  }
+  return styles;
+}
+
+// Takes the lines that the user wants skipped, and Excel's "sep=;", off the front.
+std::optional<char> SkipLeadingLines(std::string_view& text, int64_t count) {
+  CsvRow line;
+  for (; count > 0 && !text.empty(); --count, text.remove_prefix(line.bytes)) SplitCsvRow(text, {.quote = {}}, line);
+  SplitCsvRow(text, {.quote = {}}, line);
+  const std::string_view hint = line.text.substr(line.text.starts_with('"') ? 1 : 0);
+  if (hint.size() < 5 || hint.size() > 6 || ToLower(hint.substr(0, 4)) != "sep=") return std::nullopt;
+  text.remove_prefix(line.bytes);
+  return hint[4];
+}
+
+}  // namespace
+
+bool DetectCsv(std::string_view sample, const FormatOptions& options, InputFormat& format) {
+  std::string_view text = sample;
+  const std::optional<char> announced = SkipLeadingLines(text, options.skip_lines.value_or(0));
+  format.framing = Framing::kCsv;
+  format.null_text = options.null_text;
+  format.short_rows = options.short_rows;
+  format.dialect.quote = options.quote;
+  const std::optional<char> known = options.delimiter ? options.delimiter : announced;
+  format.dialect.delimiter = known ? *known : DetectDelimiter(text, format.dialect);
+
+  const std::vector<CsvRow> all = RowsOf(text, format.dialect, sample.size());
+  const size_t titles = options.skip_lines || options.header == false ? 0 : CountTitleRows(all);
+  SampleRows rows = SampleRows(all).subspan(titles);
+  if (rows.empty()) {
+    format.preamble_bytes += std::ssize(sample);
+    return false;
+  }
+  if (titles > 0) {
+    format.remarks.push_back(Format("skipping {} above the header, from {}; --skip-lines 0 keeps them",
+                                    Plural(static_cast<int64_t>(titles), "title row"), Quote(all[0].text)));
+  }
+  const Shape shape = ShapeOf(rows);
+  const CsvRow& first = rows[0];
+  const bool has_header =
+      first.fault == CsvFault::kNone &&
+      options.header.value_or(std::ranges::none_of(first.cells, IsTyped) || HasWordOverValues(rows));
+  format.preamble_bytes += first.text.data() - sample.data();
+  if (has_header) {
+    format.preamble_bytes += static_cast<int64_t>(first.bytes);
+    format.header = first.text;
+    format.names = NamesFrom(first, format);
+    rows = rows.subspan(1);
+  } else {
+    format.names = NamesByPosition(first.cells.size(), options);
+    if (!options.header) format.remarks.emplace_back("the first row looks like data; --header yes makes it the header");
+  }
+  format.styles = DetectStyles(rows, format.names.size(), options.style);
+  if (options.style.decimal == DecimalMark::kUnknown &&
+      std::ranges::contains(format.styles, DecimalMark::kComma, &CellStyle::decimal)) {
+    format.remarks.emplace_back("reading commas in numbers as decimal marks; --schema can keep a column as STRING");
+  }
+  return announced || shape.share > 0.8;
+}
+
+}  // namespace calve

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace calve {
+
+enum class FormatKind : uint8_t { kAuto, kJson, kCsv, kText, kBinary, kParquet, kOrc, kAvro };
+
+// As a setting, kAuto detects the encoding. As a finding, it means UTF-8, or Windows-1252 for a record that is not.
+enum class Encoding : uint8_t { kAuto, kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
+
+// For dates such as 03/04/2026.
+enum class DateOrder : uint8_t { kUnknown, kDayFirst, kMonthFirst };
+
+// Which of 1.234 and 1,234 is a fraction. With kMixed neither is known; with kUnknown the first is taken to be.
+enum class DecimalMark : uint8_t { kUnknown, kPoint, kComma, kMixed };
+
+// How a column of CSV spells its values.
+struct CellStyle {
+  DecimalMark decimal = DecimalMark::kUnknown;
+  DateOrder dates = DateOrder::kUnknown;
+};
+
+// What the user has said about the input. The rest is detected, for each file by itself.
+struct FormatOptions {
+  FormatKind kind = FormatKind::kAuto;
+  Encoding encoding = Encoding::kAuto;
+  std::optional<char> delimiter;
+  std::optional<char> quote = '"';
+  std::optional<bool> header;
+  std::optional<int64_t> skip_lines;
+  std::optional<std::string> null_text;
+  CellStyle style;
+  bool short_rows = false;  // Cells missing at the end of a row are null.
+  bool folder_columns = true;
+
+  // Lists of names for the columns of a file with no header. The first of the right length serves.
+  std::vector<std::vector<std::string>> positional_names;
+};
+
+// The column of --format text.
+inline constexpr std::string_view kLineColumn = "line";
+
+enum class Framing : uint8_t { kJsonLines, kJsonDocuments, kCsv, kTextLines, kRows };
+
+struct CsvDialect {
+  char delimiter = ',';
+  std::optional<char> quote = '"';
+};
+
+// How the records of one input are written.
+struct InputFormat {
+  Framing framing = Framing::kJsonLines;
+  Encoding encoding = Encoding::kUtf8;  // UTF-16 has been turned into UTF-8 by now.
+  char newline = '\n';                  // CSV takes any.
+  int64_t preamble_bytes = 0;           // A byte-order mark, titles and the header.
+
+  CsvDialect dialect;
+  std::vector<std::string> names;
+  std::vector<CellStyle> styles;
+  std::string header;  // As it stands, to know it again where files were joined.
+  std::optional<std::string> null_text;
+  bool short_rows = false;
+
+  // From folders such as year=2026, for each record that has no such column itself.
+  std::vector<std::pair<std::string, std::optional<std::string>>> constants;
+
+  // What was detected that the user may not expect.
+  std::vector<std::string> remarks;
+};
+
+}  // namespace calve

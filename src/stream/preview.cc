@@ -1,0 +1,44 @@
+#include <limits>
+
+#include "stream/ingest.h"
+#include "stream/reading.h"
+
+namespace calve {
+
+IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
+                            IngestOptions options, const Runtime& runtime, int64_t rows) {
+  options.follow = false;
+  const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
+                                     : Table::Load(catalog, options.table, runtime);
+  IngestMonitor monitor;
+  Reading reading(table, OpenSource(source_storage, SourceOptionsFor(options, table), runtime), options, monitor);
+  IngestPreview preview;
+  RoundPlan plan{.records = options.checkpoint_rows.value_or(std::numeric_limits<int64_t>::max()),
+                 .deadline = runtime.clock->Monotonic() + options.checkpoint_interval,
+                 .stopping = [] { return false; },
+                 .write = [](const auto& /*target*/, const Batch& /*batch*/) {},
+                 .may_retype = [](const RetypeNeed& /*need*/) { return true; }};
+  if (options.on_error == OnError::kDeadLetter) {
+    plan.reject = [&](const Letter& letter) {
+      if (!preview.first_bad_record)
+        preview.first_bad_record = Format("{}, line {}: {}", letter.source, letter.line, letter.reason);
+    };
+  }
+  const Round survey = reading.Run(plan);
+  if (survey.error && !survey.error_is_bad_record) throw Error(*survey.error);
+  if (survey.error) preview.first_bad_record = survey.error->what();
+  if (survey.records > survey.bad_records && !reading.destination().Target())
+    throw Error(reading.destination().WhyNoTarget());
+  preview.records_read = survey.records;
+  preview.schema = *reading.destination().inference().layout()->schema;
+
+  // The first rows again, under the final types. A round of one record each keeps them in order.
+  reading.Rewind(table);
+  plan.records = 1;
+  plan.deadline.reset();
+  plan.write = [&](const auto& /*target*/, const Batch& batch) { preview.rows.push_back(batch); };
+  for (int64_t left = survey.records; left > 0 && std::ssize(preview.rows) < rows; --left) reading.Run(plan);
+  return preview;
+}
+
+}  // namespace calve
