@@ -5,6 +5,7 @@ Every side is a whole process, infers the schema, reads from the page cache, and
   PyIceberg  pyarrow's streaming JSON reader; a commit per million rows; its default zstd
   DuckDB     COPY to one plain Parquet file, zstd level 1; no table format
 The peers are told that `ts` is a timestamp, which they would not infer.
+The same rows are also loaded as CSV, by Calve and by DuckDB, and as JSON whose keys are shuffled anew on every line.
 Output is every file that a side leaves, metadata included.
 """
 
@@ -22,7 +23,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from bench import harness
 from bench.harness import MEGABYTE, BenchmarkError, Measurement, Side, Target
-from bench.workload import Workload, generate
+from bench.workload import Workload, as_csv, generate, with_shuffled_keys
 
 TABLE = "bench.events"
 SUMMED = ("event_id", "user_id")
@@ -54,11 +55,11 @@ def calve_side(name: str, workload: Workload, *flags: str) -> Side:
 
 
 def peer_side(name: str, workload: Workload) -> Side:
-    check = check_parquet if name == "DuckDB" else check_table
+    check = check_parquet if name.startswith("DuckDB") else check_table
     command: harness.Command = [
         sys.executable,
         Path(__file__).with_name("ingest_peers.py"),
-        name.lower(),
+        name.lower().partition(",")[0],
         workload.path,
     ]
     return Side(name, command, lambda folder: check(folder, workload.expected))
@@ -89,14 +90,19 @@ def run(args: argparse.Namespace) -> list[Target]:
         calve_side("Calve, by day(ts)", workload, "--partition-by", "day(ts)"),
         peer_side("PyIceberg", workload),
         peer_side("DuckDB", workload),
+        calve_side("Calve, shuffled keys", with_shuffled_keys(workload)),
+        calve_side("Calve, CSV", as_csv(workload)),
+        peer_side("DuckDB, CSV", as_csv(workload)),
     ]
     results = harness.compare(sides, args.runs)
-    calve, by_day, pyiceberg, duckdb = results.values()
+    calve, by_day, pyiceberg, duckdb, shuffled, calve_csv, duckdb_csv = results.values()
     targets = [
         Target("speed against PyIceberg", pyiceberg.wall_seconds / calve.wall_seconds, at_least=3.5),
         Target("speed against DuckDB", duckdb.wall_seconds / calve.wall_seconds, at_least=1.5),
         Target("size against PyIceberg", calve.output_bytes / pyiceberg.output_bytes, at_most=1),
         Target("time by day(ts) against unpartitioned", by_day.wall_seconds / calve.wall_seconds, at_most=1.15),
+        Target("time with shuffled keys against fixed", shuffled.wall_seconds / calve.wall_seconds, at_most=1.25),
+        Target("speed on CSV against DuckDB", duckdb_csv.wall_seconds / calve_csv.wall_seconds, at_least=1),
         Target("peak MB", max(calve.peak_bytes, by_day.peak_bytes) / MEGABYTE, at_most=600),
     ]
     if not args.quick:

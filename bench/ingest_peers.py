@@ -1,4 +1,4 @@
-"""The peers of the ingest benchmark. Each loads a JSON Lines file into the working folder.
+"""The peers of the ingest benchmark. Each loads a JSON Lines or CSV file into the working folder.
 
 Usage: ingest_peers.py pyiceberg|duckdb FILE
 """
@@ -46,10 +46,11 @@ def load_with_duckdb(source: str) -> None:
         "autoload_known_extensions": False,
     }
     with duckdb.connect(config=config) as db:
-        # DuckDB too leaves `ts` as text unless it is told.
+        # In JSON, DuckDB too leaves `ts` as text unless it is told.
+        from_json = "SELECT * REPLACE (ts::TIMESTAMP AS ts) FROM read_json(?, format = 'newline_delimited')"
+        query = "FROM read_csv(?)" if source.endswith(".csv") else from_json
         db.execute(
-            "COPY (SELECT * REPLACE (ts::TIMESTAMP AS ts) FROM read_json(?, format = 'newline_delimited'))"
-            " TO 'events.parquet' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1)",
+            f"COPY ({query}) TO 'events.parquet' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1)",
             [source],
         )
 

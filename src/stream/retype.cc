@@ -116,6 +116,9 @@ class Retyping {
       Fail(ErrorKind::kUsage, "cannot retype {}: the branch {} shares the schema, and would lose the column's values",
            Quote(path_), Quote(name));
     }
+    if (std::ranges::contains(table.metadata().spec().fields, column.id, &PartitionField::source_id)) {
+      Fail(ErrorKind::kUsage, "cannot retype {}: the table is partitioned by it", Quote(path_));
+    }
     ForEachField({top}, [&](const Field& field) {
       if (field.type.id != TypeId::kVariant || field.id == column.id) return;
       Fail(ErrorKind::kUsage, "cannot retype {}: the variant beside it would not come through unchanged", Quote(path_));

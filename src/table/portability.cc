@@ -25,6 +25,13 @@ bool SparkCanRead(const Type& type) {
 }  // namespace
 
 void WarnOfUnportableColumns(std::string_view table, const TableMetadata* before, const TableMetadata& after) {
+  const FieldId last_old_partition_id = before == nullptr ? 0 : before->last_partition_id;
+  for (const Field& field : after.PartitionTypeOf(after.spec())) {
+    if (field.id <= last_old_partition_id || field.type.id != TypeId::kFixed) continue;
+    Log(LogLevel::kWarning,
+        Format("partition field {} of {} has a fixed type, which Iceberg Java 1.12 misreads in manifests",
+               Quote(field.name), table));
+  }
   const FieldId last_old_id = before == nullptr ? 0 : before->last_column_id;
   if (after.last_column_id == last_old_id) return;
   ForEachField(after.schema().fields, [&](const Field& field) {

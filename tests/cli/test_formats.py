@@ -130,8 +130,9 @@ def typed_file(kind, rows):
 
 @pytest.mark.parametrize("kind", ["parquet", "orc", "avro"])
 def test_typed_files_keep_their_types(calve, kind):
+    content = typed_file(kind, TYPED)
     for _ in range(2):
-        load(calve, calve.write("in/data", typed_file(kind, TYPED)), "--checkpoint-rows", 2)
+        load(calve, calve.write("in/data", content), "--checkpoint-rows", 2)
     assert by_id(calve) == TYPED_ROWS
     assert [column["type"] for column in calve.json("describe", "db.t")[0]["columns"]] == [
         "int", "decimal(3, 2)", "date", "binary", "struct<tags: list<string>>", "string",

@@ -127,9 +127,9 @@ def test_the_size_of_an_avro_block_and_a_metadata_file(calve):
     with calve.write("in.avro", b"").open("wb") as out:
         schema = {"type": "record", "name": "r", "fields": [{"name": "a", "type": "string"}]}
         fastavro.writer(out, schema, [{"a": "x" * (30 * MIB)}], codec="deflate")
-    calve.write("v1.gz.metadata.json", bomb(b"{", b" "))
-    for args in (("ingest", "in.avro", "db.t", "--max-block-size", "8MiB"), ("scan", "v1.gz.metadata.json")):
-        status, error = capped(calve, *args, most_mib=2200)
+    calve.write("v1.gz.metadata.json", gzip.compress(b"{" + b" " * (100 * MIB)))
+    for args in (("ingest", "in.avro", "db.t"), ("scan", "v1.gz.metadata.json")):
+        status, error = capped(calve, *args, "--max-block-size", "8MiB", most_mib=100)
         assert status == 1
         assert "--max-block-size" in error
     calve.run("ingest", "in.avro", "db.t")

@@ -81,6 +81,16 @@ def test_rotated_names(calve, log, name):
     log.check()
 
 
+def test_files_that_only_look_like_rotations_are_left_alone(calve, log):
+    log.write(2)
+    calve.run("ingest", "logs/app.log", "db.t")
+    log.write(1, "app-20260101.log")
+    calve.run("ingest", "logs/app-20260101.log", "db.t")
+    calve.write("logs/app-20260102.log", [{"n": -1}])
+    calve.run("ingest", "logs/app.log", "db.t")
+    log.check()
+
+
 def test_a_renamed_file_keeps_its_position_under_any_name(calve, log):
     log.write(3)
     calve.run("ingest", "logs", "db.t")

@@ -69,6 +69,8 @@ def test_pyiceberg_prunes_by_a_fixed_partition(calve, pyiceberg):
     rows = ingest_partitioned(calve, "fixed", "identity")
     scan = pyiceberg.scan("db.t", ("fixed", "eq", rows[1]["fixed"]))
     assert (scan.rows, scan.files) == ([rows[1]], 1)
+    created = calve.run("ingest", "-", "db.other", "--schema", "f FIXED(4)", "--partition-by", "f")
+    assert "which Iceberg Java 1.12 misreads" in created.stderr
 
 
 def test_peer_prunes_by_several_fields(calve, peer):

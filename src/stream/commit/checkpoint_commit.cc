@@ -1,8 +1,8 @@
 #include "stream/commit/checkpoint_commit.h"
 
 #include "base/error.h"
-#include "spec/name_mapping.h"
 #include "stream/dead_letters/publish.h"
+#include "table/change/definition/column_properties.h"
 #include "table/commit/carried_progress.h"
 #include "table/commit/snapshot_builder.h"
 
@@ -16,9 +16,7 @@ void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
   Properties changed = checkpoint.column_notes;
   if (!attempt.metadata().schema().SameColumns(schema)) {
     updates = {update::AddSchema{schema}, update::SetCurrentSchema{}};
-    if (const auto mapping = current.find(kNameMappingProperty); mapping != current.end()) {
-      changed[mapping->first] = NameMappingToJson(UpdateNameMapping(NameMappingFromJson(mapping->second), schema));
-    }
+    updates.append_range(PropertiesAfterSchemaChange(attempt.metadata(), schema));
   }
   std::erase_if(changed, [&](const auto& entry) { return GetString(current, entry.first) == entry.second; });
   if (!changed.empty()) updates.emplace_back(update::SetProperties{std::move(changed)});

@@ -35,22 +35,9 @@ class FilePlanner::Pass {
     // By identity first: it is the surer sign.
     for (Entry& entry : entries_) FollowIdentity(entry);
     for (Entry& entry : entries_) FollowName(entry);
+    NoteFirstRotations();
     for (Entry& entry : entries_) Decide(entry);
-
-    for (const std::string& location : moved_ | std::views::keys) positions_.Set({.location = location});
-    std::deque<FileWork> work;
-    for (Entry& entry : entries_) {
-      if (entry.from && entry.from->location != entry.file.location) {
-        entry.from->location = entry.file.location;
-        entry.from->identity = entry.file.info.identity;
-        positions_.Set(*entry.from);
-      }
-      if (!entry.from || entry.is_done) continue;
-      // A rotated file's last lines come before those of the file that took its place.
-      FileWork next{.file = std::move(entry.file), .from = *std::move(entry.from)};
-      entry.is_neighbour ? work.push_front(std::move(next)) : work.push_back(std::move(next));
-    }
-    return work;
+    return Finish();
   }
 
  private:
@@ -73,15 +60,16 @@ class FilePlanner::Pass {
   void AddRotatedNeighbours() {
     std::map<std::string, std::set<uint64_t>> folders;
     for (const Entry& entry : entries_) {
+      const std::string folder = JoinLocation(ParentOf(entry.file.location), "");
+      const auto near = positions_.all().lower_bound(folder);
+      if (entry.file.is_in_folder || near == positions_.all().end() || !near->first.starts_with(folder)) continue;
       const FilePosition* known = positions_.Find(entry.file.location);
-      if (known != nullptr && !entry.file.is_in_folder) {
-        folders[std::string(ParentOf(entry.file.location))].insert(known->identity);
-      }
+      folders[folder].insert(known != nullptr ? known->identity : 0);
     }
     for (const auto& [folder, identities] : folders) {
       for (const FileInfo& info : storage_.List(folder)) {
         if (info.is_folder || by_location_.contains(info.location)) continue;
-        if (identities.contains(info.identity) || RotatedFrom(info.location) != nullptr) {
+        if ((info.identity != 0 && identities.contains(info.identity)) || RotatedFrom(info.location) != nullptr) {
           Add({.info = info, .location = info.location}, true);
         }
       }
@@ -137,7 +125,8 @@ class FilePlanner::Pass {
     if (has_twin) entry.is_done = is_copy && (match == Match::kContinues || IsFresh(entry.file.info));
     if (has_twin || match != Match::kContinues) return;
     entry.from = old;
-    moved_.emplace(old.location, entry.file.info.modified_ns);
+    entry.from->is_rotated = true;
+    moved_.insert(old.location);
   }
 
   // Whether it may still be being written.
@@ -173,29 +162,52 @@ class FilePlanner::Pass {
     }
   }
 
+  void NoteFirstRotations() {
+    for (Entry& entry : entries_) {
+      if (!entry.from) continue;
+      // A neighbour that was loaded in its own right is another source's.
+      entry.is_done |= entry.is_neighbour && !entry.from->is_rotated;
+      const Entry* source = entry.from->is_rotated ? RotatedFrom(entry.file.location) : nullptr;
+      if (source == nullptr) continue;
+      int64_t& first = first_rotations_.try_emplace(source->file.location, INT64_MAX).first->second;
+      first = std::min(first, entry.file.info.modified_ns);
+    }
+  }
+
   void Decide(Entry& entry) {
     const ListedFile& file = entry.file;
     const bool is_link = file.info.identity != 0 && !identities_.insert(file.info.identity).second;
     if (!entry.is_open()) return;
     const FilePosition* known = positions_.Find(file.location);
     const bool is_rewritten = known != nullptr && !moved_.contains(file.location);
-    if (entry.is_neighbour) {
-      // It is ours if it was rotated out after the last one that we knew: the log turned over twice while we were away.
-      const Entry* source = RotatedFrom(file.location);
-      const auto moved = source != nullptr ? moved_.find(source->file.location) : moved_.end();
-      if (moved == moved_.end() || file.info.modified_ns <= moved->second) return;
-    } else if (is_rewritten && !IsRotatedName(file.location)) {
-      ReportRewritten(file, *known);
-    }
-    if (is_rewritten) moved_.emplace(file.location, 0);
+    const Entry* source = first_rotations_.empty() ? nullptr : RotatedFrom(file.location);
+    const auto first = source != nullptr ? first_rotations_.find(source->file.location) : first_rotations_.end();
+    const bool is_rotation = first != first_rotations_.end();
+    // A neighbour is ours if the log became it after it became one that we know: it turned over while we were away.
+    if (entry.is_neighbour && (!is_rotation || file.info.modified_ns <= first->second)) return;
+    // Rotation overwrites the oldest of its numbered files, which is then simply gone.
+    if (is_rewritten && !is_rotation) ReportRewritten(file, *known);
+    if (is_rewritten) moved_.insert(file.location);
     const bool is_empty = file.info.size == 0 && options_.format.kind != FormatKind::kBinary;
-    if (!is_link && !is_empty) entry.from = FilePosition{.location = file.location};
+    if (!is_link && !is_empty) entry.from = FilePosition{.location = file.location, .is_rotated = is_rotation};
   }
 
-  // Rotation overwrites the oldest of its numbered files, which is then simply gone.
-  bool IsRotatedName(const std::string& location) const {
-    const Entry* source = RotatedFrom(location);
-    return source != nullptr && moved_.contains(source->file.location);
+  std::deque<FileWork> Finish() {
+    for (const std::string& location : moved_) positions_.Set({.location = location});
+    std::deque<FileWork> work;
+    for (Entry& entry : entries_) {
+      if (!entry.from) continue;
+      if (entry.from->location != entry.file.location) {
+        entry.from->location = entry.file.location;
+        entry.from->identity = entry.file.info.identity;
+        positions_.Set(*entry.from);
+      }
+      if (!entry.is_done) work.push_back({.file = std::move(entry.file), .from = *std::move(entry.from)});
+    }
+    // Rotated files come first, oldest first.
+    std::ranges::stable_sort(
+        work, {}, [](const FileWork& one) { return one.from.is_rotated ? one.file.info.modified_ns : INT64_MAX; });
+    return work;
   }
 
   void ReportRewritten(const ListedFile& file, const FilePosition& known) const {
@@ -219,7 +231,8 @@ class FilePlanner::Pass {
 
   std::deque<Entry> entries_;
   std::unordered_map<std::string, size_t> by_location_;
-  std::map<std::string, int64_t> moved_;  // Locations whose position has gone, with the time of the file that took it.
+  std::set<std::string> moved_;                     // Locations whose position has gone elsewhere.
+  std::map<std::string, int64_t> first_rotations_;  // For a log, the time of its oldest rotation that we know.
   std::set<uint64_t> identities_;
 
   bool is_indexed_ = false;

@@ -83,26 +83,22 @@ bool HasWordOverValues(SampleRows rows) {
   return false;
 }
 
-bool IsPlainHeader(SampleRows rows) { return std::ranges::none_of(rows[0].cells, IsTyped) && HasWordOverValues(rows); }
-
-// A title has a single cell. A row of several is one only if it is narrower than a plain header further down.
+// The header is the fullest row of words near the top, if all above it are lone cells, or if they are far emptier and
+// it plainly is one.
 size_t CountTitleRows(SampleRows rows) {
   const size_t width = ShapeOf(rows).width;
-  size_t titles = 0;
-  for (size_t i = 0; i + 1 < rows.size() && i < kMostTitleRows; ++i) {
+  size_t header = 0;
+  size_t fullest = 0;
+  bool all_lone = true;
+  for (size_t i = 0; width > 1 && i < std::min(rows.size(), kMostTitleRows); ++i) {
     const CsvRow& row = rows[i];
-    if (width == 1 || (FilledCells(row) == row.cells.size() && row.cells.size() >= width)) break;
-    const bool is_lone = FilledCells(row) == 1 && !Trim(row.cells[0].text).empty();
-    if (!is_lone && IsPlainHeader(rows.subspan(i))) break;
-    const CsvRow& next = rows[i + 1];
-    const bool next_names_all = FilledCells(next) > 1 && std::ranges::none_of(next.cells, IsTyped);
-    if (next_names_all &&
-        ((is_lone && titles == i) || (FilledCells(next) > FilledCells(row) && IsPlainHeader(rows.subspan(i + 1))))) {
-      return i + 1;
-    }
-    if (is_lone && titles == i) ++titles;
+    const size_t filled = FilledCells(row);
+    const bool is_words = filled > fullest && filled > 1 && std::ranges::none_of(row.cells, IsTyped);
+    if (is_words && (all_lone || (filled > fullest + 1 && HasWordOverValues(rows.subspan(i))))) header = i;
+    fullest = std::max(fullest, filled);
+    all_lone = all_lone && filled == 1 && !Trim(row.cells[0].text).empty();
   }
-  return 0;
+  return header;
 }
 
 std::vector<std::string> NamesFrom(const CsvRow& header, const InputFormat& format) {

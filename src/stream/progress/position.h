@@ -25,6 +25,8 @@ struct FilePosition {
 
   int64_t sample_bytes = 0;  // How much of the file its format was detected from.
 
+  bool is_rotated = false;  // It came here from another name, so a source that names only that one still reads it.
+
   // The file as it was when read to its end, so that it need not be opened while it stays so. Otherwise size is -1.
   int64_t size = -1;
   int64_t modified_ns = 0;

@@ -11,6 +11,7 @@ StreamJson PositionToJson(const FilePosition& position) {
                      {"crc32c", {position.checksum, position.head_checksum, position.tail_checksum}},
                      {"sample", position.sample_bytes},
                      {"identity", position.identity}};
+  if (position.is_rotated) json["rotated"] = true;
   if (position.size >= 0) json["complete"] = {position.size, position.modified_ns};
   return json;
 }
@@ -23,6 +24,7 @@ FilePosition PositionFromJson(const StreamJson& json) {
                         .head_checksum = checksums.at(1),
                         .tail_checksum = checksums.at(2),
                         .sample_bytes = json.at("sample"),
+                        .is_rotated = json.value("rotated", false),
                         .identity = json.at("identity")};
   const auto hex = json.find("location-hex");
   position.location =
