@@ -17,7 +17,7 @@ std::string IntegerKey(int64_t number) {
 }
 
 TEST(KeyMap, AgreesWithAMapOnKeysOfEveryLength) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must replay.
   KeyMap map;
   std::map<std::string, uint32_t> model;
   for (uint32_t row = 0; row < 30'000; ++row) {
