@@ -165,7 +165,10 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   AddLayoutFlags(command, flags->options.format);
   command.callback([flags, &context] {
     const IngestOptions options = OptionsFrom(*flags);
-    if (flags->dry_run) return RunDry(context, options, flags->form);
+    if (flags->dry_run) {
+      RunDry(context, options, flags->form);
+      return;
+    }
     RunLoad(context, options, [&](IngestMonitor& monitor) {
       return Ingest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
     });

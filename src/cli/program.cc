@@ -1,9 +1,11 @@
 #include "cli/program.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <new>
 #include <tuple>
 
@@ -22,6 +24,10 @@ constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 
 void PrepareProcess() {
+  // Arrow's own allocator hands each batch's memory back to the kernel, which must then clear it for the next.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread runs yet
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);                            // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);                           // NOLINT(concurrency-mt-unsafe)
   // A closed pipe and a file size limit then show as errors of the write that meets them.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);

@@ -134,7 +134,10 @@ class IngestRun {
   // Reads the round's records again, now that their types are known.
   void Replay(const Round& round) {
     replay_records_ = round.records + std::exchange(held_records_, 0);
-    if (!committer_.Drain()) return StartOver();
+    if (!committer_.Drain()) {
+      StartOver();
+      return;
+    }
     if (!reading_.destination().Target()) throw Error(round.error.value_or(reading_.destination().WhyNoTarget()));
     CatchUpWithTable();
     reading_.Rewind(table_);

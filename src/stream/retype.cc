@@ -97,7 +97,10 @@ class Retyping {
     const Field* old = schema.FindField(path_);
     if (old == nullptr) Fail(ErrorKind::kUsage, "{} has no column {}", before.Label(), Quote(path_));
     rows_ = 0;
-    if (old->type == type_ || CanPromote(old->type, type_)) return AlterColumns({column::Widen{path_, type_}})(attempt);
+    if (old->type == type_ || CanPromote(old->type, type_)) {
+      AlterColumns({column::Widen{path_, type_}})(attempt);
+      return;
+    }
     const Field& top = *schema.PathTo(old->id).front();
     CheckRewritable(before, top, *old);
     const auto [replaced, type] = ReplaceableAround(schema, old->id, type_);

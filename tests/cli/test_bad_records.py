@@ -98,7 +98,11 @@ def test_letters_that_could_not_be_published_are_at_the_next_start(calve):
 
 
 def test_a_retry_of_csv_knows_its_header_and_takes_new_flags(calve):
-    load(calve, calve.write("in/shop=7/a.csv", "id;day;note\n1;2026-01-01;é\n2;03/04/2026;\"x;\né\"\n".encode("cp1252")), *DEAD)
+    load(
+        calve,
+        calve.write("in/shop=7/a.csv", 'id;day;note\n1;2026-01-01;é\n2;03/04/2026;"x;\né"\n'.encode("cp1252")),
+        *DEAD,
+    )
     assert "1 bad record" in calve.run("retry", "db.t").stderr
     calve.run("retry", "db.t", "--date-order", "dmy")
     assert calve.rows("db.t")[1] == {"id": 2, "day": "2026-04-03", "note": "x;\né", "shop": 7}
@@ -108,10 +112,19 @@ def test_a_retry_of_csv_knows_its_header_and_takes_new_flags(calve):
 
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_message_shows_a_retype_that_keeps_progress(calve, version):
-    load(calve, calve.write("in.jsonl", [{"id": 1, "v": 5, "z": 1}, {"id": 2, "v": None}]), "--property", f"format-version={version}", "--partition-by", "id")
+    load(
+        calve,
+        calve.write("in.jsonl", [{"id": 1, "v": 5, "z": 1}, {"id": 2, "v": None}]),
+        "--property",
+        f"format-version={version}",
+        "--partition-by",
+        "id",
+    )
     before = field(calve, "v").field_id
     lineage = calve.rows("db.t", "--columns", "id,_row_id")
-    assert "`calve retype db.t v STRING`" in load(calve, calve.write("in.jsonl", [{"id": 3, "v": "x"}], append=True), status=1)
+    assert "`calve retype db.t v STRING`" in load(
+        calve, calve.write("in.jsonl", [{"id": 3, "v": "x"}], append=True), status=1
+    )
     calve.run("retype", "db.t", "v", "STRING")
     assert len(calve.json("history", "db.t")) == 2
     assert sorted(calve.rows("db.t", "--columns", "id,_row_id"), key=lambda row: row["id"]) == lineage
@@ -139,7 +152,12 @@ def test_retypes(calve, value, path, kind, expected):
 
 @pytest.mark.parametrize(
     ("path", "kind", "status", "message"),
-    [("v", "DOUBLE", 1, "9007199254740993"), ("v", "INT", 1, "exactly"), ("id", "STRING", 2, "partitioned"), ("w", "INT", 2, "no column")],
+    [
+        ("v", "DOUBLE", 1, "9007199254740993"),
+        ("v", "INT", 1, "exactly"),
+        ("id", "STRING", 2, "partitioned"),
+        ("w", "INT", 2, "no column"),
+    ],
 )
 def test_a_retype_that_would_lose_something_changes_nothing(calve, path, kind, status, message):
     load(calve, calve.write("in.jsonl", [{"id": 1, "v": 1}, {"id": 2, "v": 2**53 + 1}]), "--partition-by", "id")
@@ -158,7 +176,9 @@ def test_bounded_input_retypes_an_inferred_number_by_itself(calve, late, kind, s
 
 
 @pytest.mark.parametrize(
-    ("first", "flags"), [(2**53 + 1, []), (1, ["--schema", "v BIGINT"]), (1, ["--follow"])], ids=["inexact", "declared", "unbounded"]
+    ("first", "flags"),
+    [(2**53 + 1, []), (1, ["--schema", "v BIGINT"]), (1, ["--follow"])],
+    ids=["inexact", "declared", "unbounded"],
 )
 def test_otherwise_a_late_fraction_is_a_bad_record(calve, first, flags):
     calve.write("in.jsonl", [{"id": 1, "v": first}, {"id": 2, "v": 0.5}])

@@ -61,8 +61,12 @@ FORMS = {
     "thousands": saved(swapped(("1234.25", "1,234.25"))),
     "upper-case booleans": saved(swapped(("true", "TRUE"), ("false", "False"))),
     "space for T": CLEAN.replace("T09", " 09").replace("T17", " 17"),
-    "day first": saved(swapped(("2026-03-14T09:30:00", "14.03.2026 09:30"), ("2026-03-04T17:00:00", "04.03.2026 17:00"))),
-    "month first": saved(swapped(("2026-03-14T09:30:00", "3/14/2026 9:30 AM"), ("2026-03-04T17:00:00", "3/4/2026 5:00 PM"))),
+    "day first": saved(
+        swapped(("2026-03-14T09:30:00", "14.03.2026 09:30"), ("2026-03-04T17:00:00", "04.03.2026 17:00"))
+    ),
+    "month first": saved(
+        swapped(("2026-03-14T09:30:00", "3/14/2026 9:30 AM"), ("2026-03-04T17:00:00", "3/4/2026 5:00 PM"))
+    ),
     "spaced header": CLEAN.replace("id,name", " id , name "),
     "trailing delimiters": saved(lineterminator=",\n"),
     "joined files": CLEAN.replace("\n3,", "\n" + CLEAN.splitlines()[0] + "\n3,"),
@@ -192,7 +196,11 @@ def test_the_table_does_not_depend_on_threads_chunks_or_settled_checkpoints(calv
     writer.writerows(expected)
     calve.write("in.csv", out.getvalue())
     for n, flags in enumerate([(1, "1MiB", 500), (2, 7, 500), (5, 300, 500), (3, 1000, 450)]):
-        settings = [part for pair in zip(("--threads", "--chunk-size", "--checkpoint-rows"), flags, strict=True) for part in pair]
+        settings = [
+            part
+            for pair in zip(("--threads", "--chunk-size", "--checkpoint-rows"), flags, strict=True)
+            for part in pair
+        ]
         calve.run("ingest", "in.csv", f"db.t{n}", *settings)
         assert sorted(calve.rows(f"db.t{n}"), key=lambda row: row["id"]) == expected
     calve.run("ingest", "in.csv", "db.t0", "--mode", "overwrite")

@@ -24,7 +24,17 @@ def ids(calve, table="db.t"):
 def test_fifty_kills_lose_and_double_nothing(calve, racers):
     """New input keeps coming, so that every kill finds work to interrupt."""
     chance = random.Random(racers)
-    command = ("ingest", "in", "db.t", "--checkpoint-rows", 700, "--chunk-size", "8KiB", "--partition-by", "bucket(2, id)")
+    command = (
+        "ingest",
+        "in",
+        "db.t",
+        "--checkpoint-rows",
+        700,
+        "--chunk-size",
+        "8KiB",
+        "--partition-by",
+        "bucket(2, id)",
+    )
     total = kills = kills_between_commits = 0
     while kills < 50:
         before = rows_so_far(calve, "db.t")

@@ -87,7 +87,12 @@ def test_binary_is_a_row_for_each_file(calve):
     for _ in range(2):
         load(calve, "in", "--format", "binary")
     assert sorted(calve.rows("db.t"), key=lambda row: row["size"]) == [
-        {"path": str(calve.folder / "in" / name), "size": len(content), "time": "1970-01-02T00:00:00.500000+00:00", "bytes": content.hex()}
+        {
+            "path": str(calve.folder / "in" / name),
+            "size": len(content),
+            "time": "1970-01-02T00:00:00.500000+00:00",
+            "bytes": content.hex(),
+        }
         for name, content in contents.items()
     ]
     calve.write("in/b", b"more", append=True)
@@ -116,14 +121,24 @@ def typed_file(kind, rows):
             "price": {"type": "bytes", "logicalType": "decimal", "precision": 3, "scale": 2},
             "day": {"type": "int", "logicalType": "date"},
             "raw": "bytes",
-            "s": {"type": "record", "name": "s", "fields": [{"name": "tags", "type": {"type": "array", "items": "string"}}]},
+            "s": {
+                "type": "record",
+                "name": "s",
+                "fields": [{"name": "tags", "type": {"type": "array", "items": "string"}}],
+            },
             "no": ["null", "string"],
         }
-        schema = {"type": "record", "name": "r", "fields": [{"name": name, "type": kind} for name, kind in fields.items()]}
+        schema = {
+            "type": "record",
+            "name": "r",
+            "fields": [{"name": name, "type": kind} for name, kind in fields.items()],
+        }
         fastavro.writer(out, schema, rows)
     else:
         table = pa.Table.from_pylist(rows)
-        table = table.set_column(5, "no", table["no"].cast(pa.string())).set_column(0, "id", table["id"].cast(pa.int32()))
+        table = table.set_column(5, "no", table["no"].cast(pa.string())).set_column(
+            0, "id", table["id"].cast(pa.int32())
+        )
         {"parquet": pyarrow.parquet, "orc": pyarrow.orc}[kind].write_table(table, out)
     return out.getvalue()
 
@@ -151,7 +166,12 @@ def test_typed_values_go_into_other_types_only_where_they_stay_exact(calve):
     parquet(calve, "in/c.parquet", id=[3, 4, 5], at=pa.array([0, 1, 0], pa.timestamp("ns", "UTC")))
     assert "c.parquet, row 2: column 'at'" in load(calve, "in", status=1)
     load(calve, "in", "--on-error", "dead-letter")
-    assert [(row["id"], row["n"], row["extra"]) for row in by_id(calve)] == [(1, 1.0, None), (3, None, None), (5, None, None), (2**40, 0.5, True)]
+    assert [(row["id"], row["n"], row["extra"]) for row in by_id(calve)] == [
+        (1, 1.0, None),
+        (3, None, None),
+        (5, None, None),
+        (2**40, 0.5, True),
+    ]
     parquet(calve, "bytes.parquet", n=[b"12"])
     assert "the file's is binary" in load(calve, "bytes.parquet", status=1)
 

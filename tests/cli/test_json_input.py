@@ -207,7 +207,10 @@ def test_the_table_does_not_depend_on_threads_chunks_or_settled_checkpoints(calv
     assert len(rows) == 400
     for threads, chunk in [(1, 300), (2, 5000), (7, 100)]:
         assert result(f"db.t{chunk}", "--threads", threads, "--chunk-size", chunk) == (schema, rows)
-    assert result("db.t", "--stream", "again", "--checkpoint-rows", 37) == (schema, sorted(rows * 2, key=lambda r: r["id"]))
+    assert result("db.t", "--stream", "again", "--checkpoint-rows", 37) == (
+        schema,
+        sorted(rows * 2, key=lambda r: r["id"]),
+    )
 
 
 def test_doubles_keep_every_bit(calve):

@@ -72,7 +72,9 @@ def test_the_size_of_a_record_can_be_raised(calve, flags):
     assert calve.count("db.t") == 1
 
 
-@pytest.mark.parametrize("flags", [[], ["--schema", "a JSON"], ["--schema", "a VARIANT", "--property", "format-version=3"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--schema", "a JSON"], ["--schema", "a VARIANT", "--property", "format-version=3"]]
+)
 @pytest.mark.parametrize("levels", [150, 1_000_000])
 def test_the_nesting_of_a_record(calve, flags, levels):
     calve.write("in.jsonl", '{"a": ' + "[" * levels + "1" + "]" * levels + "}\n")
@@ -137,7 +139,17 @@ def test_the_size_of_an_avro_block_and_a_metadata_file(calve):
 
 def test_ten_thousand_partitions_stay_within_the_memory_limit(calve):
     calve.write("in.jsonl", "".join(f'{{"p": {i * 7919 % 10_000}, "text": "{i:0200}"}}\n' for i in range(600_000)))
-    args = ("ingest", "in.jsonl", "db.t", "--partition-by", "p", "--memory-limit", "256MiB", "--checkpoint-interval", "1h")
+    args = (
+        "ingest",
+        "in.jsonl",
+        "db.t",
+        "--partition-by",
+        "p",
+        "--memory-limit",
+        "256MiB",
+        "--checkpoint-interval",
+        "1h",
+    )
     assert capped(calve, *args, most_mib=256)[0] == 0
     assert (calve.count("db.t"), calve.count("db.t", "--where", "p = 9999")) == (600_000, 60)
 

@@ -63,7 +63,11 @@ class ColumnBuilder {
   // Each of these is false if the column cannot hold the value.
   bool Append(const Scalar& scalar);
   bool AppendVariant(std::string_view json);
-  bool EndStruct() { return (unskippable_.empty() || FillSkipped()) && ++length_ > 0; }
+  bool EndStruct() {
+    if (!unskippable_.empty() && !FillSkipped()) return false;
+    ++length_;
+    return true;
+  }
   bool EndMap();
 
   void EndList() { AppendOffset(children_[0].length_); }

@@ -66,7 +66,7 @@ class RetrySource final : public Source {
     for (const Field& field : LetterSchema().fields) options.columns.push_back(field.name);
     Scan(letters_, options).Read([&](const Batch& rows) {
       for (int64_t row = 0; row < rows->num_rows(); ++row) {
-        const int64_t number = At<int64_t>(*rows, kLetterNumber, row);
+        const auto number = At<int64_t>(*rows, kLetterNumber, row);
         if (number <= end) bytes += (window_[number] = ChunkAt(*rows, row)).size();
         for (; bytes > kWindowBytes && window_.size() > 1; window_.erase(std::prev(window_.end()))) {
           bytes -= window_.rbegin()->second.size();

@@ -70,7 +70,9 @@ class RowReader final : public RecordReader {
   bool Next() override {
     MoveTo(next_, static_cast<int64_t>(next_ - first_));
     json_.clear();
-    return next_ < end_ && ++next_ > 0;
+    if (next_ == end_) return false;
+    ++next_;
+    return true;
   }
 
   std::string_view Raw() override {

@@ -214,7 +214,10 @@ class FilePlanner::Pass {
     const std::string fact =
         Format("{} was rewritten or truncated: it no longer starts with the {} already loaded from it",
                file.info.location, FormatByteSize(known.bytes));
-    if (options_.reload_rewritten) return Log(LogLevel::kWarning, fact + ". Loading it from its start");
+    if (options_.reload_rewritten) {
+      Log(LogLevel::kWarning, fact + ". Loading it from its start");
+      return;
+    }
     Fail(ErrorKind::kInvalid,
          "{0}. Put the old contents back; or replace the table's rows with --mode overwrite; or run `{1} --file {2} "
          "--to "

@@ -149,7 +149,11 @@ CellStyle StyleShownBy(std::string_view cell) {
 
 bool IsJsonNumber(std::string_view text) {
   const char* at = text.begin();
-  const auto take = [&](char c) { return at != text.end() && *at == c && ++at != nullptr; };
+  const auto take = [&](char c) {
+    const bool is_next = at != text.end() && *at == c;
+    at += is_next ? 1 : 0;
+    return is_next;
+  };
   const auto digits = [&] {
     const char* start = at;
     while (at != text.end() && *at >= '0' && *at <= '9') ++at;

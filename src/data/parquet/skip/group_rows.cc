@@ -4,6 +4,7 @@
 #include <parquet/size_statistics.h>
 
 #include "data/arrow_status.h"
+#include "data/parquet/skip/flat_strings.h"
 
 namespace calve {
 namespace {
@@ -37,13 +38,18 @@ GroupRows::GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int
     const auto last = std::find_if(
         first, leaves.end(), [&](int leaf) { return schema.GetColumnRoot(leaf) != schema.GetColumnRoot(*first); });
     Intervals rows = file.KeepRows(group, {first, last}, wanted_);
-    if (strands_.empty() || strands_.back().rows != rows) strands_.push_back({.rows = std::move(rows)});
+    const bool is_strings = IsFlatStrings(reader, *first);
+    if (is_strings || strands_.empty() || strands_.back().is_strings || strands_.back().rows != rows) {
+      strands_.push_back({.is_strings = is_strings, .rows = std::move(rows)});
+    }
     strands_.back().leaves.insert(strands_.back().leaves.end(), first, last);
     first = last;
   }
-  reader.set_batch_size(BatchRowsFor(*file.metadata()->RowGroup(group), leaves));
+  const int64_t batch_rows = BatchRowsFor(*file.metadata()->RowGroup(group), leaves);
+  reader.set_batch_size(batch_rows);
   for (Strand& strand : strands_) {
-    strand.batches = Unwrap(reader.GetRecordBatchReader({group}, strand.leaves));
+    strand.batches = strand.is_strings ? ReadFlatStrings(reader, group, strand.leaves.front(), batch_rows)
+                                       : Unwrap(reader.GetRecordBatchReader({group}, strand.leaves));
     strand.row = strand.rows.front().begin;
   }
 }

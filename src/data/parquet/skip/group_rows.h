@@ -27,6 +27,7 @@ class GroupRows {
   // Neighbouring columns whose pages leave them the same rows.
   struct Strand {
     std::vector<int> leaves;
+    bool is_strings = false;  // One column, for ReadFlatStrings().
     Intervals rows;
     std::unique_ptr<arrow::RecordBatchReader> batches;
     Batch held;           // Decoded and not yet used.
