@@ -183,9 +183,8 @@ def test_a_folder_of_mixed_files_with_hive_partitions(calve):
     parquet(calve, "in/day=2026-01-04/city=Rome/d.parquet", id=[5])
     calve.write("in/_SUCCESS", "")
     load(calve, "in", "--partition-by", "day")
-    assert [(row["day"], row["city"]) for row in by_id(calve)] == [
-        ("2026-01-01", "São/P"), ("2026-01-01", "own"), ("2026-01-02", None), ("2026-01-03", "Oslo"), ("2026-01-04", "Rome"),
-    ]  # fmt: skip
+    assert [row["day"] for row in by_id(calve)] == [f"2026-01-0{day}" for day in (1, 1, 2, 3, 4)]
+    assert [row["city"] for row in by_id(calve)] == ["São/P", "own", None, "Oslo", "Rome"]
     calve.run("ingest", "in", "db.plain", "--no-folder-columns")
     assert "day" not in calve.rows("db.plain")[0]
 
