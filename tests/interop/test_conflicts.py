@@ -1,8 +1,9 @@
 """A change is planned, another writer commits, and then the change is committed."""
 
 import pytest
+from pyiceberg.manifest import ManifestEntryStatus, ManifestWriter
 
-from support.delete_files import deletion_vectors, equality_deletes
+from support.delete_files import deletion_vectors, equality_deletes, position_deletes
 from support.driver import DriverError
 from support.small_table import SmallTable, after, ids_of, rows_of
 
@@ -119,6 +120,35 @@ def test_expiry_cannot_hide_a_conflict(driver, peer, was_empty):
     peer.expire_snapshots("db.t")
     with pytest.raises(DriverError, match="conflict: cannot tell what was committed"):
         driver.commit("db.t", held=[held])
+
+
+@pytest.mark.parametrize("ours", ["position_delete", "update"])
+def test_a_removal_counts_whatever_snapshot_its_entry_names(calve, driver, monkeypatch, ours):
+    table = SmallTable(driver, 2)
+    held = getattr(table, ours)("a", 0, hold=True, isolation="snapshot")
+    add_entry = ManifestWriter.add_entry
+
+    def keeping_the_first_id(writer, entry):
+        if entry.status == ManifestEntryStatus.DELETED:
+            entry.snapshot_id = table.first
+        return add_entry(writer, entry)
+
+    monkeypatch.setattr(ManifestWriter, "add_entry", keeping_the_first_id)
+    calve.pyiceberg("db.t").delete("id = 2")
+    assert conflicts(driver, "db.t", held)
+    assert ids_of(calve.rows("db.t")) == [1, 3, 4]
+
+
+@pytest.mark.parametrize(("deleted", "expected"), [(1, True), (2, False)])
+def test_only_the_key_of_an_equality_delete_rules_out_a_conflict(driver, deleted, expected):
+    driver.create_table("db.t", schema="id BIGINT, state STRING")
+    (old,) = driver.write_files("db.t", rows=[{"id": 1, "state": "new"}, {"id": 2, "state": "new"}])
+    driver.append("db.t", added=[old])
+    update = {"added": [position_deletes(old, [0])], "rows": [{"id": 1, "state": "sent"}], "rewrites_rows": True}
+    held = driver.row_delta("db.t", where="id = 1 AND state = 'new'", **update, hold=True)
+    (whole_row,) = driver.write_files("db.t", rows=[{"id": deleted, "state": "void"}])
+    driver.row_delta("db.t", added=[whole_row | {"content": 2, "equality_ids": [1]}], blind=True)
+    assert conflicts(driver, "db.t", held) == expected
 
 
 def test_compaction_into_another_spec_cannot_escape_an_equality_delete(driver):

@@ -29,7 +29,9 @@ void ForEachChangeIn(const Attempt& attempt, const Snapshot& snapshot,
   for (const ManifestFile& manifest : LoadManifestList(attempt.storage(), snapshot)) {
     if (manifest.added_snapshot_id != snapshot.id || !wanted(manifest)) continue;
     LoadManifest(attempt.storage(), attempt.metadata(), manifest, [&](ManifestEntry& entry) {
-      if (entry.status != EntryStatus::kExisting && entry.snapshot_id == snapshot.id) visit(entry);
+      // Some writers leave on a deleted entry the id of the snapshot that added the file.
+      const bool added = entry.status == EntryStatus::kAdded && entry.snapshot_id == snapshot.id;
+      if (added || entry.status == EntryStatus::kDeleted) visit(entry);
     });
   }
 }

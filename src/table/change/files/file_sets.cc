@@ -24,7 +24,14 @@ void RequireDataFiles(std::span<const DataFile> files) {
 
 FileTest MayMatchTest(const Expression& filter, const TableMetadata& table) {
   return [filter, &table, filters = std::map<int32_t, FileFilter>()](const DataFile& file) mutable {
-    return filters.try_emplace(file.spec_id, filter, table.SpecById(file.spec_id)).first->second.MayMatch(file);
+    const FileFilter& test = filters.try_emplace(file.spec_id, filter, table.SpecById(file.spec_id)).first->second;
+    if (file.content != FileContent::kEqualityDeletes) return test.MayMatch(file);
+    // Only the metrics of its key are bound to be true of the rows that it deletes.
+    DataFile keys = file;
+    std::erase_if(keys.metrics, [&](const ColumnMetrics& column) {
+      return !std::ranges::contains(file.equality_ids, column.field_id);
+    });
+    return test.MayMatch(keys);
   };
 }
 
