@@ -1,5 +1,6 @@
 """Which rows each kind of delete removes, on tables whose sequence numbers and partitions the test sets."""
 
+import json
 import struct
 
 import pytest
@@ -114,6 +115,18 @@ def test_keys_follow_the_schema_through_drops_promotions_and_defaults(calve, tmp
     table.equalities(3, [2], [{"part": 1}])
     table.equalities(3, [1, 4], [{"id": 2, "added": "x"}, {"id": 3, "added": None}])
     assert calve.rows(table.build()) == [{"id": 3, "part": 3, "added": "x"}]
+
+
+def test_a_date_key_applies_in_a_snapshot_from_before_its_promotion(calve, tmp_path):
+    old = [ID, column(2, "day", "date")]
+    table = TableBuilder(tmp_path, old, [ID, column(2, "day", "timestamp")], specs=[[], [(2, "day", "int")]])
+    table.data(1, [{"id": 1, "day": 1}, {"id": 2, "day": 2}], fields=old)
+    table.data(1, [{"id": 3, "day": 1}], fields=old, spec=1, partition=[1])
+    table.equalities(2, [2], [{"day": 1}], fields=old)
+    metadata = json.loads(table.build().read_text())
+    metadata["snapshots"][0]["schema-id"] = 0
+    path = calve.write("old.metadata.json", json.dumps(metadata))
+    assert calve.rows(path, "--snapshot", 1, "--columns", "id", "--where", "day >= '1970-01-02'") == [{"id": 2}]
 
 
 def test_a_nested_key_is_read_but_not_shown(calve, tmp_path):

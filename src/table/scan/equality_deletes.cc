@@ -101,17 +101,19 @@ std::vector<EqualityDeletes::Filter> EqualityDeletes::For(const FileTask& task, 
     std::vector<FieldId> key = file.equality_ids;
     std::ranges::sort(key);
     std::string name;
-    for (const FieldId id : key) name += std::to_string(id) + ',';
-    name += ' ' + PartitionScope(file);
-    Group& group = groups[name];
     try {
       for (const FieldId id : key) {
         AddColumnToRead(schema, table_->metadata(), id);
-        if (schema.FindField(id)->type.is_nested()) Fail(ErrorKind::kInvalid, "column {} is not a primitive", id);
+        const Type& type = schema.FindField(id)->type;
+        if (type.is_nested()) Fail(ErrorKind::kInvalid, "column {} is not a primitive", id);
+        // One data file may be read with the key as a date, and the next with the timestamp that it became.
+        name += Format("{}:{},", id, ToString(type.id));
       }
     } catch (const Error& error) {
       throw error.At(Format("cannot apply the equality deletes in {}", file.location));
     }
+    name += ' ' + PartitionScope(file);
+    Group& group = groups[name];
     if (!group.keys) group = {.key = key, .keys = keys_.Get(name)};
     keys_.Charge(name, group.keys->Add(*entry, key, schema, *this));
   }
