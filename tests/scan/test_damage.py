@@ -69,6 +69,8 @@ def test_a_long_list_cut_between_any_two_blocks(calve, tmp_path):
     for cut in cuts:
         table.list.write_bytes(cut)
         assert_refused(calve, files, "list")
+    for name in ("files", "manifests", "partitions"):
+        assert str(table.list) in calve.run("scan", f"{files['metadata']}#{name}", status=1).stderr
 
 
 @pytest.mark.parametrize("commits", [1, 20])

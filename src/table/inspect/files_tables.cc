@@ -1,6 +1,7 @@
 #include "table/inspect/all_partitions.h"
 #include "table/inspect/definition.h"
 #include "table/inspect/readable_metrics.h"
+#include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
 
 namespace calve {
@@ -65,7 +66,7 @@ MetadataTableDefinition LiveFilesTable(const Inspected& inspected, std::optional
   return Define<DataFile>(FileColumns(table.metadata()), [&, only](const TakeRow<DataFile>& take) {
     if (inspected.snapshot == nullptr) return;
     bool wants_more = true;
-    for (const ManifestFile& manifest : LoadManifestList(table.storage(), *inspected.snapshot)) {
+    for (const ManifestFile& manifest : LoadWholeManifestList(table, *inspected.snapshot)) {
       if (!wants_more || (only && manifest.content != *only)) continue;
       LoadManifest(table.storage(), table.metadata(), manifest, [&](const ManifestEntry& entry) {
         if (wants_more && entry.is_live()) wants_more = take(entry.file);

@@ -2,7 +2,7 @@
 
 #include "spec/value_codec.h"
 #include "table/inspect/definition.h"
-#include "table/snapshot_files.h"
+#include "table/scan/whole_list.h"
 
 namespace calve {
 namespace {
@@ -56,7 +56,7 @@ MetadataTableDefinition ManifestsTable(const Inspected& inspected) {
         [&inspected](const Row& row) { return PartitionSummariesCell(inspected.table.metadata(), row); }}},
       [&inspected](const TakeRow<Row>& take) {
         if (inspected.snapshot == nullptr) return;
-        for (const Row& row : LoadManifestList(inspected.table.storage(), *inspected.snapshot)) {
+        for (const Row& row : LoadWholeManifestList(inspected.table, *inspected.snapshot)) {
           if (!take(row)) return;
         }
       });

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "table/inspect/all_partitions.h"
 #include "table/inspect/definition.h"
+#include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
 
 namespace calve {
@@ -55,7 +56,7 @@ std::vector<PartitionRow> SumPartitions(const Table& table, const Snapshot& snap
     if (is_new) rows.push_back({.partition = partitions.Widen(entry.file), .spec_id = entry.file.spec_id});
     AddToPartition(rows[place->second], entry.file, entry.snapshot_id ? snapshots[*entry.snapshot_id] : nullptr);
   };
-  for (const ManifestFile& manifest : LoadManifestList(table.storage(), snapshot)) {
+  for (const ManifestFile& manifest : LoadWholeManifestList(table, snapshot)) {
     LoadManifest(table.storage(), table.metadata(), manifest, add, {.metric_fields = std::vector<FieldId>()});
   }
   std::ranges::stable_sort(rows, [](const PartitionRow& a, const PartitionRow& b) {
