@@ -23,6 +23,9 @@ constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 constexpr Milliseconds kReplayGrace{12'000};
 constexpr Milliseconds kCommitGrace{18'000};
 
+// And after this long, all that a pipe has given goes into one checkpoint.
+constexpr Milliseconds kRowCountGrace{1'000};
+
 // Drives one run: rounds of the writers, each followed by a checkpoint for the committer.
 class IngestRun {
  public:
@@ -32,7 +35,10 @@ class IngestRun {
         monitor_(monitor),
         run_{.stream = options.stream, .run_id = runtime().random->Uuid(), .new_table_uuid = runtime().random->Uuid()},
         reading_(table_, std::move(source), options, monitor),
-        committer_(table_, {.run = run_, .retry = Retries(), .pending_folder = PrivateSubfolder("pending")}) {
+        committer_(table_, {.run = run_,
+                            .retry = Retries(),
+                            .pending_folder = PrivateSubfolder("pending"),
+                            .overwrites = options.overwrite}) {
     ForgetOutput();
   }
 
@@ -94,6 +100,7 @@ class IngestRun {
     writers_ = std::make_unique<WriterPool>(runtime(), options_.memory_limit / 2);
     letters_ = std::make_unique<LetterWriter>(table_.version().storage, PrivateSubfolder("dead-letters"),
                                               options_.stream, runtime());
+    held_records_ = 0;
     monitor_.records_read = committer_.totals().records + committer_.totals().bad_records;
   }
 
@@ -111,9 +118,10 @@ class IngestRun {
     if (surveyed) {
       // A replay covers the records that were surveyed and no more, so that it cannot meet a new surprise.
       plan.records = *surveyed;
+      plan.ends_when_idle = true;  // Some may have gone since, or have been loaded by another process.
       plan.stopping = [this] { return HasStoppedFor(kReplayGrace); };
     } else {
-      plan.records = options_.checkpoint_rows.value_or(kUnlimited);
+      if (!HasStoppedFor(kRowCountGrace)) plan.records = options_.checkpoint_rows.value_or(kUnlimited);
       plan.deadline = runtime().clock->Monotonic() + options_.checkpoint_interval;
     }
     return plan;
@@ -133,7 +141,7 @@ class IngestRun {
 
   // Reads the round's records again, now that their types are known.
   void Replay(const Round& round) {
-    replay_records_ = round.records + std::exchange(held_records_, 0);
+    replay_records_ = round.records + held_records_;
     if (!committer_.Drain()) {
       StartOver();
       return;
@@ -217,7 +225,7 @@ class IngestRun {
       table_.Refresh();
       PublishLetters(table_, options_.stream);
     }
-    return reading_.source().ended();
+    return round.is_complete;
   }
 
   CommitTotals PublishTotals() {

@@ -26,6 +26,9 @@ Round Pipeline::Run(RoundPlan plan) {
   no_more_jobs_ = source_is_done_ = false;
   layout_ = destination_.inference().layout();
   room_ = plan_.records;
+  // What was read ahead in a file can be read again, and might take thousands of checkpoints.
+  const auto is_of_file = [](const Job& job) { return !job.error && job.chunk.origin->file; };
+  if (plan_.stopping() && std::erase_if(backlog_, is_of_file) > 0) has_dropped_jobs_ = true;
 
   runtime_.executor->ParallelFor(decoders_.size(), [&](size_t index) {
     try {
@@ -39,6 +42,7 @@ Round Pipeline::Run(RoundPlan plan) {
   });
   backlog_.prepend_range(std::exchange(left_over_, {}));
   round_.is_last = source_is_done_ && backlog_.empty();
+  round_.is_complete = round_.is_last && source_.ended() && !has_dropped_jobs_;
   round_.must_replay |= destination_.inference().rows_are_stale();
   return std::move(round_);
 }
@@ -92,6 +96,7 @@ std::optional<Chunk> Pipeline::AwaitChunk() {
     if (std::optional<Chunk> chunk = source_.Next(stopping)) return chunk;
     source_is_done_ = stopping || source_.ended();
     if (source_is_done_ || !WaitForTurn(next_ticket_) || IsFull() || (idle && IsLate())) return std::nullopt;
+    if (idle && plan_.ends_when_idle) return std::nullopt;
     if (idle) runtime_.clock->Sleep(Milliseconds(10));
     source_.BeginPass(positions_);
     if (const std::optional<int64_t> bytes = source_.pass_bytes())

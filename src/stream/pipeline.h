@@ -17,6 +17,7 @@ namespace calve {
 struct RoundPlan {
   int64_t records = 0;                   // At most, bad ones included.
   std::optional<Milliseconds> deadline;  // On the monotonic clock.
+  bool ends_when_idle = false;           // With no deadline.
   std::function<bool()> stopping;
 
   // Called from several threads at once.
@@ -37,7 +38,8 @@ struct Round {
   // Some rows were not written, or were written under a type that has changed since. All must be read again.
   bool must_replay = false;
 
-  bool is_last = false;  // The source has ended, or was told to stop.
+  bool is_last = false;      // The source has ended, or was told to stop.
+  bool is_complete = false;  // It has ended, and all that it gave has been taken.
 
   // What else stopped the reading. The records before it are good.
   std::optional<Error> error;
@@ -95,6 +97,7 @@ class Pipeline {
   int64_t next_ticket_ = 0;
   bool no_more_jobs_ = false;
   bool source_is_done_ = false;
+  bool has_dropped_jobs_ = false;
 
   // Touched only by the writer whose turn it is, as are the positions and the destination.
   Round round_;

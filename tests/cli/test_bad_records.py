@@ -184,3 +184,13 @@ def test_otherwise_a_late_fraction_is_a_bad_record(calve, first, flags):
     calve.write("in.jsonl", [{"id": 1, "v": first}, {"id": 2, "v": 0.5}])
     assert "`calve retype db.t v DOUBLE`" in load(calve, "in.jsonl", "--checkpoint-rows", 1, *flags, status=1)
     assert column(calve, "v") == [first]
+
+
+def test_a_retry_leaves_out_the_letters_of_rows_that_were_overwritten(calve):
+    calve.write("in.jsonl", [{"id": 1, "x": 1}, {"id": 2, "x": "two"}])
+    for _ in range(2):
+        load(calve, "in.jsonl", "--schema", "x BIGINT", "--mode", "overwrite", *DEAD)
+    calve.run("retype", "db.t", "x", "STRING")
+    calve.run("retry", "db.t")
+    assert column(calve, "x") == ["1", "two"]
+    assert calve.count("db.t_dead_letters") == 0

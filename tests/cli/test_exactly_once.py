@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support.calve import BINARY
+from support.calve import BINARY, HANG_SECONDS
 from support.waiting import rows_so_far, wait_for_rows, wait_until
 
 
@@ -202,3 +202,40 @@ def test_a_read_only_folder_leaves_the_table_as_it_was(calve, folder):
     assert files_in(calve.warehouse) == before
     calve.run("ingest", "in.jsonl", "db.t")
     assert ids(calve) == list(range(20))
+
+
+@pytest.mark.parametrize("source", ["in.jsonl", "-"])
+def test_a_signal_does_not_wait_for_a_checkpoint_of_each_row_read_ahead(calve, source):
+    with calve.write("in.jsonl", '{"id": 1}\n' * 50_000).open() as file:
+        process = calve.start("ingest", source, "db.t", "--checkpoint-rows", 1, stdin=file)
+    wait_until(lambda: rows_so_far(calve, "db.t") > 0)
+    process.terminate()
+    status = process.wait(HANG_SECONDS)
+    if source != "-":
+        assert status == 128 + signal.SIGTERM
+        calve.run("ingest", source, "db.t")
+    assert calve.count("db.t") == 50_000
+
+
+def test_following_goes_on_when_a_replay_finds_fewer_records(calve):
+    command = ("ingest", "in", "db.t", "--follow", "--checkpoint-interval", "2s")
+    gone = calve.write("in/a.jsonl", [{"id": 0, "x": 1}] * 5)
+    process = calve.start(*command)
+    assert any(line.startswith("Stream:") for line in process.stderr)
+    time.sleep(0.5)
+    calve.write("in/b.jsonl", [{"id": 1, "x": 1.5}])
+    gone.unlink()
+    wait_until(lambda: rows_so_far(calve, "db.t") > 0)
+    assert ids(calve).count(1) == 1
+
+
+def test_two_processes_read_one_file_under_two_names(calve):
+    path = calve.write("in/a.jsonl", records(0, 10))
+    process = calve.start("ingest", "in", "db.t", "--follow", "--checkpoint-interval", "1h")
+    assert any(line.startswith("Stream:") for line in process.stderr)
+    time.sleep(0.5)
+    path.rename(calve.folder / "moved.jsonl")
+    calve.run("ingest", "moved.jsonl", "db.t")
+    process.terminate()
+    process.wait()
+    assert ids(calve) == list(range(10))

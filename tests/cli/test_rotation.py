@@ -5,10 +5,11 @@ import itertools
 import os
 import random
 import shutil
+import time
 
 import pytest
 
-from support.waiting import wait_for_rows
+from support.waiting import wait_for_rows, wait_until
 
 
 class Log:
@@ -142,4 +143,74 @@ def test_following_through_rotations(calve, log, source):
     wait_for_rows(calve, "db.t", log.written)
     process.terminate()
     assert process.wait() == 0
+    log.check()
+
+
+@pytest.mark.parametrize("name", ["app.log.1", "app.log.gz"])
+def test_a_copy_stays_unread_when_the_original_outgrows_it(calve, log, name):
+    log.write(200)
+    calve.run("ingest", "logs", "db.t")
+    text = log.path.read_bytes()
+    os.utime(calve.write(f"logs/{name}", gzip.compress(text) if name.endswith(".gz") else text), (0, 1))
+    for _ in range(2):
+        log.write(1)
+        calve.run("ingest", "logs", "db.t")
+    log.check()
+
+
+def test_a_short_file_under_a_rotated_name_is_not_taken_for_a_copy(calve, log):
+    log.write(200)
+    calve.run("ingest", "logs", "db.t")
+    log.write(1, "app.log.1")
+    calve.run("ingest", "logs", "db.t")
+    log.check()
+
+
+def test_numbered_batches_with_the_same_contents_all_load(calve):
+    for number in (1, 2, 10):
+        calve.write(f"in/batch-{number}", [{"n": n} for n in range(200)])
+        calve.run("ingest", "in", "db.t")
+    assert calve.count("db.t") == 600
+
+
+@pytest.mark.parametrize("source", ["logs", "logs/app.log"])
+def test_a_log_is_read_on_between_its_copy_and_its_truncation(calve, log, source):
+    log.write(200)
+    copied = log.path.read_bytes()
+    log.write(5)
+    calve.run("ingest", source, "db.t")
+    calve.write("logs/app.log.1", copied)
+    log.path.write_bytes(b"")
+    for _ in range(2):
+        log.write(1)
+        calve.run("ingest", source, "db.t")
+    log.check()
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_log_turns_over_unseen_onto_its_only_rotation(calve, log, compress):
+    log.write(2)
+    calve.run("ingest", "logs/app.log", "db.t")
+    for _ in range(3):
+        log.rotate(compress=compress, keep=1)
+        calve.run("ingest", "logs/app.log", "db.t")
+        log.check()
+        log.write(2)
+
+
+def test_rotations_in_the_midst_of_a_listing(calve, log):
+    for number in range(2000):
+        calve.write(f"logs/empty{number}", "")
+    process = calve.start("ingest", "logs", "db.t", "--follow", "--checkpoint-interval", "20ms")
+    log.write(1)
+    wait_for_rows(calve, "db.t", 1)
+    for number in range(30):
+        for _ in range(20):
+            log.write(1)
+            time.sleep(0.01)
+        log.path.rename(log.path.with_name(f"app.log-{20260000 + number}"))
+        log.write(1)
+    wait_until(lambda: process.poll() is not None or calve.count("db.t") >= log.written)
+    process.terminate()
+    assert process.wait() == 0, process.stderr.read()
     log.check()

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "stream/dead_letters/publish.h"
+#include "stream/dead_letters/retry_source.h"
 #include "table/change/definition/column_properties.h"
 #include "table/commit/carried_progress.h"
 #include "table/commit/snapshot_builder.h"
@@ -73,7 +74,7 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
   if (checkpoint.records == 0 && checkpoint.advances.empty() && !checkpoint.letters && !checkpoint.overwrites) return;
 
   PublishLetters(attempt.table(), checkpoint.overwrites ? std::nullopt : std::optional(run.stream));
-  Progress progress = checkpoint.overwrites ? Progress() : ReadProgress(attempt.metadata());
+  Progress progress = checkpoint.overwrites ? ProgressPastLetters(attempt.table()) : ReadProgress(attempt.metadata());
   StreamProgress& stream = progress[run.stream];
   stream.records += checkpoint.records;
   stream.letters = checkpoint.letters;

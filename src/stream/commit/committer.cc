@@ -13,7 +13,9 @@ Committer::Committer(Table table, Options options)
     : options_(std::move(options)),
       storage_(table.version().storage),
       executor_(table.runtime().executor),
-      table_(std::move(table)) {}
+      table_(std::move(table)) {
+  if (!options_.overwrites) rivals_.emplace(table_, options_.run.stream);
+}
 
 CommitTotals Committer::totals() const {
   const std::scoped_lock lock(mutex_);
@@ -97,6 +99,7 @@ void Committer::Run() {
 void Committer::CommitOne(const Checkpoint& checkpoint) {
   const auto change = [&](Attempt& attempt) {
     CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
+    if (rivals_) rivals_->Check(checkpoint, attempt.table(), ledger_);
     table_changed_ = !StillFits(checkpoint, attempt.table());
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
     StageCheckpoint(attempt, checkpoint, options_.run, ledger_);
@@ -105,6 +108,7 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
 
   // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
   try {
+    if (rivals_) rivals_->NoteCommitted(checkpoint);
     if (checkpoint.letters) PublishLetters(table_, options_.run.stream);
   } catch (const std::exception& error) {
     Log(LogLevel::kWarning, Format("the dead letters are safe but not yet in their table: {}", error.what()));

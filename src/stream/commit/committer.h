@@ -9,6 +9,7 @@
 
 #include "base/backoff.h"
 #include "stream/commit/checkpoint_commit.h"
+#include "stream/commit/rivals.h"
 
 namespace calve {
 
@@ -30,6 +31,7 @@ class Committer {
     StreamRun run;
     RetryPolicy retry;
     std::string pending_folder;
+    bool overwrites = false;  // The table's progress then plays no part, and may be damaged.
 
     // A checkpoint waits this long in memory for room, and then on storage. With this many pending, Submit() blocks.
     Milliseconds patience{1000};
@@ -66,6 +68,7 @@ class Committer {
   // Used by the background task alone.
   Table table_;
   Ledger ledger_;
+  std::optional<Rivals> rivals_;
   bool table_changed_ = false;
 
   mutable std::mutex mutex_;

@@ -113,6 +113,15 @@ std::unique_ptr<Source> OpenRetrySource(const Table& table, const FormatOptions&
   return std::make_unique<RetrySource>(table, overrides);
 }
 
+Progress ProgressPastLetters(const Table& table) {
+  const Table letters = table.Sibling(LetterTableName(table.name()));
+  const int64_t last = LastLetterNumber(letters);
+  if (last == 0) return {};
+  StreamProgress retry{.committed_ms = table.runtime().clock->WallMillis()};
+  retry.recent.push_back({.location = PositionName(letters), .lines = last});
+  return {{std::string(kRetryStream), std::move(retry)}};
+}
+
 void DeleteRetriedLetters(const Table& table) {
   Table letters = LetterTableOf(table);
   if (!letters.exists()) return;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "stream/progress/progress.h"
 #include "stream/source/source.h"
 #include "table/table.h"
 
@@ -13,6 +14,10 @@ inline constexpr std::string_view kRetryStream = "dead-letters";
 // The letters that the table has now, in the order of their numbers. Its position is the last number taken. What
 // `overrides` sets takes the place of what was detected when a letter was written.
 std::unique_ptr<Source> OpenRetrySource(const Table& table, const FormatOptions& overrides);
+
+// The progress that an overwrite starts from. The table's letters belong to the rows that it replaces, so no retry may
+// take them. All must have been published.
+Progress ProgressPastLetters(const Table& table);
 
 // Deletes the letters that have been retried: each is in the table now, or has become a new letter.
 void DeleteRetriedLetters(const Table& table);

@@ -16,6 +16,15 @@ namespace {
 // On a run's first pass, up to this much is read again to make sure that a file has only grown.
 constexpr int64_t kMostBytesToRecheck = int64_t{256} << 20;
 
+constexpr int kMostListings = 10;
+
+// As app.log.1 and app.log.gz do app.log, and batch-10 does not batch-1.
+bool ExtendsName(std::string_view location, std::string_view original) {
+  const std::string_view name = FileNameOf(location);
+  const std::string_view start = FileNameOf(original);
+  return name.starts_with(start) && (name == start || std::string_view(".-_").contains(name[start.size()]));
+}
+
 template <typename Stamp>
 bool IsUnchanged(const FileInfo& file, const Stamp& before) {
   return file.size == before.size && file.modified_ns == before.modified_ns && file.identity == before.identity;
@@ -28,13 +37,23 @@ class FilePlanner::Pass {
   Pass(FilePlanner& planner, PositionBook& positions)
       : planner_(planner), storage_(planner.storage_), options_(planner.options_), positions_(positions) {}
 
-  std::deque<FileWork> Run() {
+  // Matches files with positions and changes nothing. Returns the identities of the files that seem rewritten.
+  std::set<uint64_t> Survey() {
     for (ListedFile& file : ListFiles(storage_, options_)) Add(std::move(file), false);
     AddRotatedNeighbours();
     for (Entry& entry : entries_) CheckInPlace(entry);
     // By identity first: it is the surer sign.
     for (Entry& entry : entries_) FollowIdentity(entry);
     for (Entry& entry : entries_) FollowName(entry);
+    for (Entry& entry : entries_) FollowShortCopy(entry);
+    std::set<uint64_t> rewritten;
+    for (const Entry& entry : entries_) {
+      if (IsRewritten(entry)) rewritten.insert(entry.file.info.identity);
+    }
+    return rewritten;
+  }
+
+  std::deque<FileWork> Conclude() {
     NoteFirstRotations();
     for (Entry& entry : entries_) Decide(entry);
     return Finish();
@@ -119,14 +138,45 @@ class FilePlanner::Pass {
     const Match match = Compare(entry.file, old);
     if (match == Match::kDiffers) return;
     const bool has_twin = moved_.contains(old.location) || IsInPlace(old);
-    // A link, or a copy that is being made: the original is the one to read. Once that is gone, the copy takes over.
-    const bool is_copy = same_file || old.bytes >= static_cast<int64_t>(kFingerprintBytes) ||
-                         FileNameOf(entry.file.location).starts_with(FileNameOf(old.location));
-    if (has_twin) entry.is_done = is_copy && (match == Match::kContinues || IsFresh(entry.file.info));
-    if (has_twin || match != Match::kContinues) return;
-    entry.from = old;
+    // The original is the one to read. Once that is gone, the copy takes over.
+    if (has_twin) entry.is_done = same_file ? match == Match::kContinues : IsCopy(entry.file, old, match);
+    if (!has_twin && match == Match::kContinues) Inherit(entry, old);
+  }
+
+  void Inherit(Entry& entry, const FilePosition& position) {
+    entry.from = position;
     entry.from->is_rotated = true;
-    moved_.insert(old.location);
+    moved_.emplace(position.location, entry.file.location);
+  }
+
+  // Of the file that `old` was recorded for, which still exists: whole, in the making, or made when that was shorter.
+  bool IsCopy(const ListedFile& file, const FilePosition& old, Match match) {
+    const auto moved = moved_.find(old.location);
+    // batch-2 beside batch-1 is another batch.
+    const bool is_sibling = moved == moved_.end() && !EarlierNames(FileNameOf(old.location)).empty();
+    const bool is_telling = old.bytes >= static_cast<int64_t>(kFingerprintBytes) && !is_sibling;
+    if (!is_telling && !ExtendsName(file.location, old.location)) return false;
+    if (match == Match::kContinues || IsFresh(file.info)) return true;
+    const std::string& original = moved == moved_.end() ? old.location : moved->second;
+    return IsStartOf(storage_, file, {.info = {.location = original}, .location = original}, options_.format);
+  }
+
+  bool IsRewritten(const Entry& entry) const {
+    return entry.is_open() && positions_.Find(entry.file.location) != nullptr && !moved_.contains(entry.file.location);
+  }
+
+  // A log that is copied and then truncated may be read on in between. All that the copy holds is loaded then.
+  void FollowShortCopy(Entry& entry) {
+    const Entry* log = entry.is_open() && !by_name_.empty() ? RotatedFrom(entry.file.location) : nullptr;
+    if (log == nullptr || !IsRewritten(*log)) return;
+    const FilePosition& old = *positions_.Find(log->file.location);
+    if (log->file.info.identity != old.identity || Compare(entry.file, old) != Match::kTooShort ||
+        !StartsWithSameLines(storage_, entry.file, old, options_.format)) {
+      return;
+    }
+    FilePosition end = PositionAtEnd(storage_, entry.file, options_.format);
+    end.location = old.location;
+    Inherit(entry, end);
   }
 
   // Whether it may still be being written.
@@ -172,6 +222,17 @@ class FilePlanner::Pass {
       int64_t& first = first_rotations_.try_emplace(source->file.location, INT64_MAX).first->second;
       first = std::min(first, entry.file.info.modified_ns);
     }
+    if (std::ranges::none_of(entries_, [](const Entry& entry) { return entry.is_neighbour && entry.is_open(); }))
+      return;
+    // Every rotation that we knew may have been overwritten or deleted since.
+    std::map<std::string, int64_t> last_known;
+    for (const FilePosition& position : positions_.all() | std::views::values) {
+      const Entry* source = position.is_rotated ? RotatedFrom(position.location) : nullptr;
+      if (source == nullptr) continue;
+      int64_t& last = last_known[source->file.location];
+      last = std::max(last, position.modified_ns);
+    }
+    first_rotations_.merge(last_known);
   }
 
   void Decide(Entry& entry) {
@@ -179,7 +240,7 @@ class FilePlanner::Pass {
     const bool is_link = file.info.identity != 0 && !identities_.insert(file.info.identity).second;
     if (!entry.is_open()) return;
     const FilePosition* known = positions_.Find(file.location);
-    const bool is_rewritten = known != nullptr && !moved_.contains(file.location);
+    const bool is_rewritten = IsRewritten(entry);
     const Entry* source = first_rotations_.empty() ? nullptr : RotatedFrom(file.location);
     const auto first = source != nullptr ? first_rotations_.find(source->file.location) : first_rotations_.end();
     const bool is_rotation = first != first_rotations_.end();
@@ -187,13 +248,13 @@ class FilePlanner::Pass {
     if (entry.is_neighbour && (!is_rotation || file.info.modified_ns <= first->second)) return;
     // Rotation overwrites the oldest of its numbered files, which is then simply gone.
     if (is_rewritten && !is_rotation) ReportRewritten(file, *known);
-    if (is_rewritten) moved_.insert(file.location);
+    if (is_rewritten) moved_.emplace(file.location, "");
     const bool is_empty = file.info.size == 0 && options_.format.kind != FormatKind::kBinary;
     if (!is_link && !is_empty) entry.from = FilePosition{.location = file.location, .is_rotated = is_rotation};
   }
 
   std::deque<FileWork> Finish() {
-    for (const std::string& location : moved_) positions_.Set({.location = location});
+    for (const std::string& location : moved_ | std::views::keys) positions_.Set({.location = location});
     std::deque<FileWork> work;
     for (Entry& entry : entries_) {
       if (!entry.from) continue;
@@ -234,7 +295,7 @@ class FilePlanner::Pass {
 
   std::deque<Entry> entries_;
   std::unordered_map<std::string, size_t> by_location_;
-  std::set<std::string> moved_;                     // Locations whose position has gone elsewhere.
+  std::map<std::string, std::string> moved_;        // Locations whose position has gone, and where to.
   std::map<std::string, int64_t> first_rotations_;  // For a log, the time of its oldest rotation that we know.
   std::set<uint64_t> identities_;
 
@@ -244,7 +305,14 @@ class FilePlanner::Pass {
 };
 
 std::deque<FileWork> FilePlanner::Plan(PositionBook& positions) {
-  std::deque<FileWork> work = Pass(*this, positions).Run();
+  // A listing takes time. One made during a rotation may show the new log and miss the old, so a second must agree.
+  std::optional<Pass> pass;
+  std::set<uint64_t> earlier;
+  for (int listing = 0; listing < kMostListings; ++listing) {
+    const std::set<uint64_t> rewritten = pass.emplace(*this, positions).Survey();
+    if (rewritten.empty() || std::exchange(earlier, rewritten) == rewritten) break;
+  }
+  std::deque<FileWork> work = pass->Conclude();
   is_first_pass_ = false;
   return work;
 }

@@ -92,6 +92,21 @@ Match MatchPosition(Storage& storage, const ListedFile& file, const FilePosition
   return Contents(storage, file, 1, format, true).Pass(position, scrutiny);
 }
 
+bool IsStartOf(Storage& storage, const ListedFile& part, const ListedFile& whole, const FormatOptions& format) {
+  Contents contents(storage, part, 1, format, true);
+  contents.Feed(INT64_MAX);
+  return MatchPosition(storage, whole, contents.seen.position(), Scrutiny::kEverything, format) == Match::kContinues;
+}
+
+bool StartsWithSameLines(Storage& storage, const ListedFile& file, const FilePosition& position,
+                         const FormatOptions& format) {
+  Contents contents(storage, file, 1, format, true);
+  contents.Feed(kFingerprintBytes);
+  const std::string_view head = contents.seen.tail();
+  return contents.text && head.size() == kFingerprintBytes && CountLineEnds(head) > 1 &&
+         contents.seen.position().head_checksum == position.head_checksum;
+}
+
 OpenFile OpenAt(Storage& storage, const ListedFile& file, const FilePosition& position, const SourceOptions& options,
                 bool may_grow) {
   Contents contents(storage, file, position.sample_bytes, options.format, may_grow);

@@ -21,6 +21,13 @@ enum class Match : uint8_t {
 Match MatchPosition(Storage& storage, const ListedFile& file, const FilePosition& position, Scrutiny scrutiny,
                     const FormatOptions& format);
 
+// Whether `whole` starts with all that `part` holds.
+bool IsStartOf(Storage& storage, const ListedFile& part, const ListedFile& whole, const FormatOptions& format);
+
+// Whether the file is text with the first kilobyte that `position` covers, and that holds more than a header.
+bool StartsWithSameLines(Storage& storage, const ListedFile& file, const FilePosition& position,
+                         const FormatOptions& format);
+
 struct OpenFile {
   std::shared_ptr<Origin> origin;
   std::unique_ptr<ChunkReader> reader;
