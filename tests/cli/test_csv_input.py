@@ -139,6 +139,13 @@ def test_a_point_beside_decimal_commas_separates_thousands(calve):
         ('a,b\n1, "x,y" \n2,5" disk\n', [], [{"a": 1, "b": "x,y"}, {"a": 2, "b": '5" disk'}]),
         ('a,b\nNA,"NA"\n1,x\n', ["--null", "NA"], [{"a": None, "b": "NA"}, {"a": 1, "b": "x"}]),
         ("a,b\n1,2\n3\n", ["--short-rows"], [{"a": 1, "b": 2}, {"a": 3, "b": None}]),
+        ("Sales\nshop,2025,2026\nx,1,2\n", [], [{"shop": "x", "2025": 1, "2026": 2}]),
+        ("Sales,,\nshop,2026-01-01,2026-02-01\nx,1,2\n", [], [{"shop": "x", "2026-01-01": 1, "2026-02-01": 2}]),
+        ("2025,2026\n2001,2007\n", [], [{"column1": 2025, "column2": 2026}, {"column1": 2001, "column2": 2007}]),
+        ("note\nx\na;b\ny\n", [], [{"note": "x"}, {"note": "a;b"}, {"note": "y"}]),
+        ("ip,load\n192.168.100.200,1.250\n", [], [{"ip": "192.168.100.200", "load": 1.25}]),
+        ('ids,n\n"1,2",1\n', ["--decimal", "point"], [{"ids": "1,2", "n": 1}]),
+        (b"caf\xe9,n\n\xc3\xa9,1\n", [], [{"café": "é", "n": 1}]),
         ("name\nname\nx\n", [], [{"name": "name"}, {"name": "x"}]),
         ("a,b\n1,Ã©\n".encode("cp1252"), ["--encoding", "windows-1252"], [{"a": 1, "b": "Ã©"}]),
     ],
@@ -146,6 +153,36 @@ def test_a_point_beside_decimal_commas_separates_thousands(calve):
 def test_layouts_and_their_flags(calve, content, flags, expected):
     load(calve, content, *flags)
     assert calve.rows("db.t") == expected
+
+
+@pytest.mark.parametrize("content", ["id;n\n1;1.200\n", 'ids,n\n"1,2",1.200\n'])
+def test_a_point_that_the_delimiter_puts_in_doubt_names_the_flag(calve, content):
+    assert "'1.200' could have a fraction or thousands. --decimal" in load(calve, content, status=1)
+    load(calve, content, "--decimal", "comma")
+    assert calve.rows("db.t")[0]["n"] == 1200
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ("id\tn\n1\t1.200\n", "--decimal comma"),
+        ("N/A,Ann,5\n2,Bob,5\n", "--header no"),
+        ("a;b\n1,2;x\n1.5;y\n", "--schema"),
+    ],
+)
+def test_a_guess_is_printed_with_the_flag_that_overrides_it(calve, content, flag):
+    assert flag in load(calve, content)
+
+
+@pytest.mark.parametrize("rest", ["", "Cy\n"])
+def test_rows_above_a_stray_delimiter_are_no_titles(calve, rest):
+    assert "line 4" in load(calve, "name\nAnn\nBob\nSmith, John\n" + rest, status=1)
+    assert calve.rows("db.t") == [{"name": "Ann"}, {"name": "Bob"}]
+
+
+@pytest.mark.parametrize("content", [b"PK\x03\x04\x14\x00abc\nxyz\n", "a\nb\n".encode("utf-32")])
+def test_a_binary_file_with_the_name_of_a_table_is_refused(calve, content):
+    assert "no format that Calve knows" in load(calve, content, status=1)
 
 
 def test_windows_1252_after_a_long_run_of_ascii(calve):

@@ -59,6 +59,38 @@ def test_inferred_types(calve, texts, kind, expected, chunk):
     assert (types(calve).get("v"), stored(calve)) == (kind, expected)
 
 
+@pytest.mark.parametrize("flags", [[], ["--checkpoint-rows", 1], ["--schema", "v FLOAT"]])
+@pytest.mark.parametrize("text", ["12345678901234567.89", "9007199254740995.0", "0.1234567890123456789012"])
+def test_a_fraction_is_not_rounded_in_silence(calve, text, flags):
+    assert f"rounds the value '{text}'" in load(calve, column("0.5", text), *flags)
+    assert stored(calve) == [0.5, float(text)]
+
+
+def test_the_ways_a_double_is_printed_are_no_rounding(calve):
+    texts = ["0.30000000000000004", "1e23", "1.7976931348623157e308", f"{0.1:.30f}", "1.5" + "0" * 30, "0." + "0" * 30]
+    assert "rounds" not in load(calve, column(*texts))
+    assert stored(calve) == [float(text) for text in texts]
+
+
+def test_a_retype_does_not_round(calve):
+    load(calve, column("12345678901234567.89"), "--schema", "v DECIMAL(20, 2)")
+    assert "cannot hold" in calve.run("retype", "db.t", "v", "double", status=1).stderr
+    assert stored(calve) == ["12345678901234567.89"]
+
+
+def test_a_record_whose_first_line_opens_an_array_of_objects(calve):
+    load(calve, ['{"id": 0, "v": [', '{"a": 1},', '{"a": 2}', "]}"])
+    assert stored(calve) == [[{"a": 1}, {"a": 2}]]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [('"x"', '"a":1}'), ('["x"]', '["a":1]]'), ('"2026-01-01"', '"2026-01-02":1}')]
+)
+def test_a_colon_after_a_string_hides_nothing(calve, good, bad):
+    assert "line 2: malformed JSON" in load(calve, column(good, bad), status=1)
+    assert stored(calve) == [json.loads(good)]
+
+
 def test_a_type_that_changes_late_is_read_again_from_a_pipe(calve):
     lines = column(*['"2026-01-01T00:00:00Z"'] * 60000, '"later"')
     calve.run("ingest", "-", "db.t", stdin="\n".join(lines))

@@ -20,6 +20,7 @@ struct ColumnRule {
   bool json_text = false;     // Holds any value, as JSON.
   bool takes_any = false;     // A string column that also takes numbers and booleans, as their text.
   bool past_double = false;   // A tentative long that holds an integer which a double cannot.
+  bool may_round = false;     // A float or double of which the user has been told that it drops digits.
   bool held_empty = false;    // Had [] or {} before its first value.
   bool only_blank = false;    // A tentative string that has had only blank cells, so any type may still come.
   bool retypable = false;     // A long that was inferred, and so may be rewritten as another number.

@@ -73,6 +73,37 @@ std::optional<double> AsFloat(double value, bool is_integer) {
   return !is_integer && ParseDouble({text.data(), end}) == value ? std::optional<double>(narrow) : std::nullopt;
 }
 
+// Without the zeros at either end.
+std::string SignificantDigits(std::string_view number) {
+  std::string digits;
+  for (const char c : number.substr(0, number.find_first_of("eE"))) {
+    if (c >= (digits.empty() ? '1' : '0') && c <= '9') digits += c;
+  }
+  digits.erase(digits.find_last_not_of('0') + 1);
+  return digits;
+}
+
+// Whether `number` says more than its nearest double. Below 2^53, 17 digits are taken for the way a double is printed.
+bool LosesDigits(std::string_view number, double value) {
+  constexpr size_t kPrintedDigits = 17;
+  if (std::abs(value) < 0x1p53) {
+    if (number.size() <= kPrintedDigits + 1) return false;
+    size_t count = 0;
+    for (const char c : number) {
+      if (c > '9') break;  // The exponent.
+      count += c >= (count == 0 ? '1' : '0') ? 1 : 0;
+    }
+    if (count <= kPrintedDigits) return false;
+  }
+  const std::string digits = SignificantDigits(number);
+  std::array<char, 800> text{};  // No double has more than 767 digits.
+  const auto gives_them = [&](auto... precision) {
+    const char* end = std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, precision...).ptr;
+    return SignificantDigits({text.data(), end}) == digits;
+  };
+  return !gives_them() && !gives_them(static_cast<int>(std::min<size_t>(digits.size() - 1, 767)));
+}
+
 Cell ToFloating(const ColumnRule& rule, const Scalar& scalar) {
   if (!IsNumberFor(rule, scalar)) {
     if (scalar.kind != DatumKind::kString || rule.tentative) return {};
@@ -89,6 +120,7 @@ Cell ToFloating(const ColumnRule& rule, const Scalar& scalar) {
         rule.tentative ? std::optional<Int128>(ParseInteger(scalar.text)) : ParseDecimal(scalar.text, kMostDigits, 0);
     if (!exact || static_cast<Int128>(*value) != *exact) return {};
   }
+  if (!rule.may_round && LosesDigits(scalar.text, *value)) return {};
   return CellOf(is_float ? AsFloat(*value, is_integer) : value);
 }
 
@@ -195,6 +227,7 @@ Type NaturalType(const Scalar& scalar) {
 
 std::optional<Type> Promotion(const ColumnRule& rule, const Scalar& scalar) {
   ColumnRule wider = rule;
+  wider.may_round = true;
   Type& type = wider.field.type;
   std::string scratch;
   while (Convert(wider, scalar, scratch).index() == 0) {

@@ -239,6 +239,11 @@ Verdict Inference::LearnScalar(int32_t index, const Scalar& scalar) {
       Edit(index).takes_any = true;
       notices_.push_back(
           Format("column {} is a string, so it holds {} and its like as text", Quote(PathOf(index)), Show(scalar)));
+    } else if (Promotion(rule, scalar) == rule.field.type) {  // It fits but for its last digits.
+      Edit(index).may_round = true;
+      notices_.push_back(
+          Format("column {} is a {}, so it rounds {} and its like. A DECIMAL or STRING in --schema keeps each digit",
+                 Quote(PathOf(index)), ToString(rule.field.type), Show(scalar)));
     } else if (rule.tentative) {
       WidenTentative(index, scalar);
     } else if (std::optional<Type> wider = Promotion(rule, scalar)) {

@@ -13,6 +13,9 @@ bool Get(Result&& result, T& out) {
   return std::forward<Result>(result).get(out) == simdjson::SUCCESS;
 }
 
+// A string is left unread, and the parser would then skip it as a key, with all that follows, if a colon comes next.
+bool IsClosedValue(std::string_view token) { return token.back() == '"' && *token.end() != ':'; }
+
 }  // namespace
 
 bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
@@ -35,7 +38,7 @@ bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& 
   const ColumnRule& rule = column.rule();
   if (rule.type() == TypeId::kString && !rule.json_text && !rule.only_blank) {
     const std::string_view text = value.raw_json_token();
-    if (!has_escapes_ && text.front() == '"' && text.back() == '"') {
+    if (!has_escapes_ && text.front() == '"' && IsClosedValue(text)) {
       column.AppendBytes({text.data() + 1, text.size() - 2});
       return true;
     }
@@ -71,7 +74,7 @@ bool JsonRowParser::AppendOther(JsonValue& value, ColumnBuilder& column) {
   if (type != json_type::object && type != json_type::array) {
     const std::string_view token = value.raw_json_token();
     Scalar scalar;
-    if (type == json_type::string && !has_escapes_ && token.back() == '"') {
+    if (type == json_type::string && !has_escapes_ && IsClosedValue(token)) {
       scalar = {.kind = DatumKind::kString, .text = {token.data() + 1, token.size() - 2}};
     } else if (ReadScalar(value, type, scalar) != simdjson::SUCCESS) {
       return false;

@@ -90,11 +90,23 @@ struct Readings {
   }
 };
 
-Readings NumberReadings(std::string_view text) { return {AsNumber(text, false), AsNumber(text, true)}; }
+// Such as 192.168.100.200, which also fits the pattern of a number with points between its thousands.
+bool IsNetworkAddress(std::string_view text) {
+  if (std::ranges::count(text, '.') != 3) return false;
+  return std::ranges::all_of(Split(text, '.'), [](const std::string& part) {
+    return ParseInteger(part).value_or(256) < 256 && IsDigit(part.front()) && (part.size() == 1 || part.front() != '0');
+  });
+}
+
+Readings NumberReadings(std::string_view text, DecimalMark mark) {
+  const bool may_be_comma = mark == DecimalMark::kComma || (mark != DecimalMark::kPoint && !IsNetworkAddress(text));
+  return {AsNumber(text, false), may_be_comma ? AsNumber(text, true) : std::nullopt};
+}
+
 Readings DateReadings(std::string_view text) { return {AsDate(text, true), AsDate(text, false)}; }
 
 Scalar ReadLocalSpelling(std::string_view text, CellStyle style, std::string& scratch) {
-  if (const Readings number = NumberReadings(text); number.any()) {
+  if (const Readings number = NumberReadings(text, style.decimal); number.any()) {
     std::optional<bool> point;
     if (number.first && number.second &&
         (style.decimal == DecimalMark::kPoint || style.decimal == DecimalMark::kComma)) {
@@ -136,7 +148,7 @@ CellStyle StyleShownBy(std::string_view cell) {
   CellStyle style;
   cell = Trim(cell);
   if (cell.empty() || cell.size() > 40 || (!IsDigit(cell.front()) && cell.front() != '-')) return style;
-  const Readings number = NumberReadings(cell);
+  const Readings number = NumberReadings(cell, DecimalMark::kUnknown);
   if (number.first.has_value() != number.second.has_value()) {
     style.decimal = number.first ? DecimalMark::kPoint : DecimalMark::kComma;
   }

@@ -25,6 +25,10 @@ Framing DetectJsonFraming(std::string_view sample, char newline) {
     return more_follow ? Framing::kJsonDocuments : Framing::kJsonLines;
   }
   // The first line is left open: it is either malformed, or the start of a record that spans lines.
+  const JsonDocument spanning = FindJsonDocument(text);
+  if (spanning.is_whole && text[spanning.end - 1] == '}' && Trim(text.substr(0, line_end)).ends_with('[')) {
+    return Framing::kJsonDocuments;
+  }
   return second_line.empty() || second_line.starts_with('{') ? Framing::kJsonLines : Framing::kJsonDocuments;
 }
 
@@ -80,7 +84,10 @@ InputFormat DetectTextFormat(std::string_view sample, bool is_all, bool was_utf1
   }
 
   const FormatKind kind = options.kind != FormatKind::kAuto ? options.kind : FormatByName(name);
-  if (kind == FormatKind::kAuto && sample.substr(0, 512).contains('\0') && !LooksLikeJson(sample)) {
+  // A name is believed unless the very first line is no text.
+  const size_t judged = kind == FormatKind::kAuto ? 512 : sample.find_first_of("\r\n");
+  if (options.kind == FormatKind::kAuto && kind != FormatKind::kJson && sample.substr(0, judged).contains('\0') &&
+      !LooksLikeJson(sample)) {
     Fail(ErrorKind::kInvalid, "{} is in no format that Calve knows. --format binary loads each file as one row", name);
   }
   if (kind == FormatKind::kCsv || (kind == FormatKind::kAuto && !LooksLikeJson(sample))) {
