@@ -24,7 +24,8 @@ constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 
 void PrepareProcess() {
-  // Arrow's own allocator hands each batch's memory back to the kernel, which must then clear it for the next.
+  // Arrow's own allocator suits a program that keeps its batches. This one streams them, and that allocator would hand
+  // each one's memory back to the kernel, to be cleared for the next.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe): no thread runs yet
   mallopt(M_MMAP_THRESHOLD, 8 << 20);                            // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TRIM_THRESHOLD, 16 << 20);                           // NOLINT(concurrency-mt-unsafe)

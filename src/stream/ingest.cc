@@ -105,12 +105,11 @@ class IngestRun {
   }
 
   RoundPlan NextPlan() {
-    RoundPlan plan{
-        .records = kUnlimited,
-        .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); },
-        .write = [this](const auto& target, const Batch& batch) { writers_->Write(target, batch); },
-        .may_retype =
-            [this](const RetypeNeed& need) { return !options_.follow && !failed_retypes_.contains(need.path); }};
+    RoundPlan plan{.records = kUnlimited,
+                   .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); },
+                   .write = [this](const auto& target, const Batch& batch) { writers_->Write(target, batch); },
+                   .may_retype = !options_.follow,
+                   .failed_retypes = failed_retypes_};
     if (options_.on_error == OnError::kDeadLetter)
       plan.reject = [this](const Letter& letter) { letters_->Add(letter); };
     const std::optional<int64_t> surveyed = std::exchange(replay_records_, {});

@@ -165,8 +165,10 @@ void Pipeline::Take(Chunk& chunk, Extent extent, int64_t records) {
 }
 
 void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
-  const std::optional<RetypeNeed>& retype = bad.refusal.retype;
-  if (retype && retype->is_automatic && plan_.may_retype(*retype)) {
+  std::optional<RetypeNeed>& retype = bad.refusal.retype;
+  if (retype && plan_.failed_retypes.contains(retype->path)) {
+    retype->type = Primitive(TypeId::kString);
+  } else if (retype && retype->is_automatic && plan_.may_retype) {
     round_.retype = retype;
     return;
   }

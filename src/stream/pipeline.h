@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/error.h"
@@ -26,8 +27,11 @@ struct RoundPlan {
   // Takes the bad records, in order. Without it, the first ends the round.
   std::function<void(const Letter&)> reject;
 
-  // Whether to end the round for this retype, and not count the record as bad.
-  std::function<bool(const RetypeNeed&)> may_retype;
+  // Whether a number that an inferred column cannot hold ends the round for a retype, and is not a bad record.
+  bool may_retype = true;
+
+  // Columns that turned out not to fit the number type that they would need.
+  std::set<std::string> failed_retypes;
 };
 
 // What was read for one checkpoint.

@@ -13,11 +13,12 @@ IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::
   IngestMonitor monitor;
   Reading reading(table, OpenSource(source_storage, SourceOptionsFor(options, table), runtime), options, monitor);
   IngestPreview preview;
-  RoundPlan plan{.records = options.checkpoint_rows.value_or(std::numeric_limits<int64_t>::max()),
-                 .deadline = runtime.clock->Monotonic() + options.checkpoint_interval,
-                 .stopping = [] { return false; },
-                 .write = [](const auto& /*target*/, const Batch& /*batch*/) {},
-                 .may_retype = [](const RetypeNeed& /*need*/) { return true; }};
+  RoundPlan plan{
+      .records = options.checkpoint_rows.value_or(std::numeric_limits<int64_t>::max()),
+      .deadline = runtime.clock->Monotonic() + options.checkpoint_interval,
+      .stopping = [] { return false; },
+      .write = [](const auto& /*target*/, const Batch& /*batch*/) {},
+  };
   if (options.on_error == OnError::kDeadLetter) {
     plan.reject = [&](const Letter& letter) {
       if (!preview.first_bad_record)

@@ -166,10 +166,13 @@ def test_a_short_file_under_a_rotated_name_is_not_taken_for_a_copy(calve, log):
     log.check()
 
 
-def test_numbered_batches_with_the_same_contents_all_load(calve):
+@pytest.mark.parametrize("deleted", [False, True])
+def test_numbered_batches_with_the_same_contents_all_load(calve, deleted):
     for number in (1, 2, 10):
-        calve.write(f"in/batch-{number}", [{"n": n} for n in range(200)])
+        path = calve.write(f"in/batch-{number}", [{"n": n} for n in range(200)])
         calve.run("ingest", "in", "db.t")
+        if deleted:
+            path.unlink()
     assert calve.count("db.t") == 600
 
 

@@ -1,8 +1,10 @@
 """A missing, cut or corrupt file fails the scan with its name."""
 
+import io
 import json
 from pathlib import Path
 
+import fastavro
 import pytest
 
 from support.table_builder import TableBuilder, column
@@ -71,6 +73,16 @@ def test_a_long_list_cut_between_any_two_blocks(calve, tmp_path):
         assert_refused(calve, files, "list")
     for name in ("files", "manifests", "partitions"):
         assert str(table.list) in calve.run("scan", f"{files['metadata']}#{name}", status=1).stderr
+
+
+def test_no_commit_builds_on_a_list_that_was_cut(calve, pyiceberg):
+    calve.run("ingest", calve.write("in.jsonl", [{"id": i} for i in range(40)]), "db.t", "--checkpoint-rows", 1)
+    pyiceberg.append("db.t", [{"id": 40}])
+    path = Path(calve.pyiceberg("db.t").current_snapshot().manifest_list.removeprefix("file://"))
+    reader = fastavro.reader(io.BytesIO(path.read_bytes()))
+    with path.open("wb") as out:
+        fastavro.writer(out, json.loads(reader.metadata["avro.schema"]), list(reader)[:20])
+    assert "cut short" in calve.run("ingest", "-", "db.t", stdin='{"id": 41}', status=1).stderr
 
 
 @pytest.mark.parametrize("commits", [1, 20])

@@ -19,12 +19,8 @@
 namespace calve {
 namespace {
 
-// Arrow's default allocator hands the memory of each batch back to the kernel, which then clears huge pages for the
-// next: up to 40% of a scan's time.
-arrow::MemoryPool* DecodingPool() { return arrow::system_memory_pool(); }
-
 std::unique_ptr<SkippingFile> OpenFooter(const std::shared_ptr<ArrowInput>& input) {
-  parquet::ReaderProperties properties(DecodingPool());
+  parquet::ReaderProperties properties;
   properties.enable_buffered_stream();  // A page at a time, not a column chunk.
   properties.set_page_checksum_verification(true);
   auto file = std::make_unique<SkippingFile>(input, properties);
@@ -63,7 +59,8 @@ parquet::ArrowReaderProperties DecodingFor(const Schema& projection) {
 std::unique_ptr<parquet::arrow::FileReader> ReaderOf(std::unique_ptr<SkippingFile> contents, const Schema& projection) {
   auto file = std::make_unique<parquet::ParquetFileReader>();
   file->Open(std::move(contents));
-  return Unwrap(parquet::arrow::FileReader::Make(DecodingPool(), std::move(file), DecodingFor(projection)));
+  return Unwrap(
+      parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file), DecodingFor(projection)));
 }
 
 arrow::FieldVector StoredFields(const parquet::arrow::FileReader& reader) {

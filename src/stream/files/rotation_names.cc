@@ -35,12 +35,14 @@ std::vector<std::string> EarlierNames(std::string_view name) {
   const std::string_view base = WithoutStamp(plain);
   if (base != plain) {
     const std::string_view stamp = plain.substr(base.size() + 1);
-    const int64_t number = stamp.size() <= 3 ? ParseInteger(stamp).value_or(0) : 0;
+    // Rotation counts after a dot. batch-1 and batch-2 are files in their own right.
+    const bool is_counted = stamp.size() <= 3 && plain[base.size()] == '.';
+    const int64_t number = is_counted ? ParseInteger(stamp).value_or(0) : 0;
     for (int64_t earlier = number - 1; earlier >= 0; --earlier) {
       names.push_back(Format("{}{}", plain.substr(0, base.size() + 1), earlier));
       if (plain != name) names.push_back(Format("{}{}", names.back(), name.substr(plain.size())));
     }
-    if (base.contains('.') || stamp.size() <= 3 || CountDigits(stamp) >= kLeastDateDigits) names.emplace_back(base);
+    if (base.contains('.') || is_counted || CountDigits(stamp) >= kLeastDateDigits) names.emplace_back(base);
     return names;
   }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "table/commit/carried_progress.h"
 #include "table/locations.h"
+#include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
 
 namespace calve {
@@ -42,7 +43,7 @@ SnapshotBuilder::SnapshotBuilder(Attempt& attempt, std::string branch)
     : attempt_(attempt), id_(attempt.TakeSnapshotId()), branch_(std::move(branch)) {
   const Snapshot* head = HeadToWrite(attempt_.metadata(), branch_);
   if (head == nullptr) return;
-  inherited_ = LoadManifestList(attempt_.storage(), *head);
+  inherited_ = LoadWholeManifestList(attempt_.Preview(), *head);
   for (ManifestFile& manifest : inherited_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
   std::erase_if(inherited_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
 }

@@ -92,9 +92,9 @@ class FlatStrings final : public arrow::RecordBatchReader {
   int64_t expected_bytes_ = 0;
   std::vector<int16_t> levels_;
   std::vector<parquet::ByteArray> values_;
-  arrow::TypedBufferBuilder<bool> validity_{arrow::system_memory_pool()};
-  arrow::TypedBufferBuilder<int32_t> offsets_{arrow::system_memory_pool()};
-  arrow::BufferBuilder bytes_{arrow::system_memory_pool()};
+  arrow::TypedBufferBuilder<bool> validity_;
+  arrow::TypedBufferBuilder<int32_t> offsets_;
+  arrow::BufferBuilder bytes_;
 };
 
 const std::shared_ptr<arrow::Field>& FieldOfLeaf(const parquet::arrow::FileReader& reader, int leaf) {
