@@ -41,6 +41,13 @@ int32_t ValueBytes(const Type& type) {
   }
 }
 
+Shortcut ShortcutFor(const ColumnRule& rule) {
+  if (rule.type() == TypeId::kString && !rule.json_text && !rule.only_blank) return Shortcut::kString;
+  if (rule.type() == TypeId::kTimestamp || rule.type() == TypeId::kTimestampTz) return Shortcut::kTimestamp;
+  if (rule.type() == TypeId::kBoolean) return Shortcut::kBoolean;
+  return rule.type() == TypeId::kLong ? Shortcut::kLong : Shortcut::kNone;
+}
+
 Cell ViewOf(const Value& value) {
   return std::visit([](const auto& held) { return Cell(held); }, value);
 }
@@ -58,7 +65,8 @@ ColumnBuilder::ColumnBuilder(const Column& column)
     : column_(&column),
       value_bytes_(ValueBytes(rule().field.type)),
       has_offsets_(value_bytes_ == 0 && rule().type() != TypeId::kStruct && rule().type() != TypeId::kUnknown &&
-                   rule().type() != TypeId::kVariant) {
+                   rule().type() != TypeId::kVariant),
+      shortcut_(ShortcutFor(rule())) {
   Restart();
   if (rule().type() != TypeId::kVariant) return;
   static const Column kPart{.rule = {.field = {.id = -1, .type = Primitive(TypeId::kBinary), .required = true}}};

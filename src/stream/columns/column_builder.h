@@ -6,12 +6,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/usual_timestamp.h"
 #include "data/arrow_schema.h"
 #include "data/arrow_status.h"
 #include "stream/columns/convert.h"
 #include "stream/columns/key_table.h"
 
 namespace calve {
+
+// The commonest kinds of column, for which readers have a quick way beside Append().
+enum class Shortcut : uint8_t { kNone, kString, kLong, kBoolean, kTimestamp };
 
 // Builds one column, and those in it, straight into Arrow buffers. A row that a record leaves out is not touched: it is
 // filled with null when a later row comes or the batch ends.
@@ -21,6 +25,7 @@ class ColumnBuilder {
   ColumnBuilder(const Layout& layout, int32_t index);
 
   const ColumnRule& rule() const { return column_->rule; }
+  Shortcut shortcut() const { return shortcut_; }
   int64_t length() const { return length_; }
   ColumnBuilder& child(size_t position) { return children_[position]; }
   size_t child_count() const { return children_.size(); }
@@ -31,7 +36,7 @@ class ColumnBuilder {
   const Column& column() const { return *column_; }
 
   // As Column::FindChild, but quick. 16 bytes must be readable at the start of `key`.
-  int32_t FindChild(std::string_view key) {
+  [[gnu::always_inline]] int32_t FindChild(std::string_view key) {
     const int32_t position = keys_.Find(key);
     return position != KeyTable::kAbsent ? position : FindNewKey(key);
   }
@@ -48,14 +53,38 @@ class ColumnBuilder {
 
   // For a column whose values are each one T.
   template <typename T>
-  void AppendFixed(T value) {
+  [[gnu::always_inline]] void AppendFixed(T value) {
     Put(values_, &value, sizeof value);
     ++length_;
   }
 
-  void AppendBytes(std::string_view bytes) {
+  [[gnu::always_inline]] void AppendBytes(std::string_view bytes) {
     if (!bytes.empty()) Put(values_, bytes.data(), std::ssize(bytes));
     AppendOffset(values_.length());
+  }
+
+  // For Shortcut::kLong. False, with nothing appended, unless the text is a JSON integer of up to 15 digits, which
+  // every long column takes.
+  [[gnu::always_inline]] bool AppendInteger(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    text.remove_prefix(negative ? 1 : 0);
+    if (text.empty() || text.size() > 15 || (text.front() == '0' && text.size() > 1)) return false;
+    int64_t value = 0;
+    for (const char c : text) {
+      const auto digit = static_cast<uint8_t>(c - '0');
+      if (digit > 9) return false;
+      value = (value * 10) + digit;
+    }
+    AppendFixed(negative ? -value : value);
+    return true;
+  }
+
+  // For Shortcut::kTimestamp. False, with nothing appended, unless the text has the usual form.
+  bool AppendTimestamp(std::string_view text) {
+    int64_t micros = 0;
+    if (!ParseUsualTimestamp(text, rule().type() == TypeId::kTimestampTz, micros)) return false;
+    AppendFixed(micros);
+    return true;
   }
 
   void AppendNulls(int64_t count);
@@ -112,6 +141,7 @@ class ColumnBuilder {
   const Column* column_;
   int32_t value_bytes_;  // 0 unless the type has a fixed width.
   bool has_offsets_;
+  Shortcut shortcut_;
   int64_t width_ = 1;
   int64_t length_ = 0;
   arrow::BufferBuilder values_;

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace calve {
 
@@ -17,48 +20,65 @@ class KeyTable {
   static constexpr int32_t kAbsent = -1;
 
   // 16 bytes must be readable at the start of each key.
-  int32_t Find(std::string_view key) const {
-    if (key.size() < sizeof(Word) * 2) [[likely]] {
-      const auto found = short_keys_.find(Pack(key));
-      return found != short_keys_.end() ? found->second : kAbsent;
+  [[gnu::always_inline]] int32_t Find(std::string_view key) const {
+    if (key.size() >= sizeof(Packed) || slots_.empty()) [[unlikely]] {
+      return FindLong(key);
     }
-    const auto found = long_keys_.find(key);
-    return found != long_keys_.end() ? found->second : kAbsent;
+    return slots_[SlotOf(Pack(key))].position;
   }
 
   void Add(std::string_view key, int32_t position) {
-    if (key.size() < sizeof(Word) * 2) {
-      short_keys_.emplace(Pack(key), position);
-    } else {
+    if (key.size() >= sizeof(Packed)) {
       long_keys_.emplace(key, position);
+      return;
     }
+    // So sparse that a second probe, which the processor cannot foresee, is rare.
+    ++short_keys_;
+    if (short_keys_ * (short_keys_ < 64 ? 16 : 4) > slots_.size()) Grow();
+    slots_[SlotOf(Pack(key))] = {.key = Pack(key), .position = position};
   }
 
-  size_t size() const { return short_keys_.size() + long_keys_.size(); }
+  size_t size() const { return short_keys_ + long_keys_.size(); }
 
  private:
   using Word = uint64_t;
 
   // The bytes of a short key, with its length in the last.
   struct Packed {
-    Word low;
-    Word high;
-    bool operator==(const Packed&) const = default;
+    Word low = 0;
+    Word high = 0;
   };
 
-  // NOLINTBEGIN(readability-identifier-naming)
-  struct PackedHash {
-    using is_avalanching = void;
-    uint64_t operator()(const Packed& key) const {
-      const __uint128_t product =
-          static_cast<__uint128_t>(key.low ^ 0x9E3779B97F4A7C15) * (key.high ^ 0xD6E8FEB86659FD93);
-      return static_cast<Word>(product) ^ static_cast<Word>(product >> 64);
-    }
+  struct Slot {
+    Packed key;
+    int32_t position = kAbsent;
   };
+
   struct TextHash : ankerl::unordered_dense::hash<std::string_view> {
-    using is_transparent = void;
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
   };
-  // NOLINTEND(readability-identifier-naming)
+
+  // The slot that holds the key, or else the free one where it would go.
+  [[gnu::always_inline]] size_t SlotOf(Packed key) const {
+    for (size_t at = ((key.low ^ (key.high * 0xD6E8FEB86659FD93)) * 0x9E3779B97F4A7C15) >> shift_;; ++at) {
+      const Slot& slot = slots_[at & mask_];
+      if (((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) == 0 || slot.position == kAbsent) return at & mask_;
+    }
+  }
+
+  [[gnu::noinline]] int32_t FindLong(std::string_view key) const {
+    const auto found = long_keys_.find(key);
+    return found != long_keys_.end() ? found->second : kAbsent;
+  }
+
+  void Grow() {
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<size_t>(slots_.size() * 2, 16)));
+    mask_ = slots_.size() - 1;
+    shift_ = std::countl_zero(mask_);
+    for (const Slot& slot : old) {
+      if (slot.position != kAbsent) slots_[SlotOf(slot.key)] = slot;
+    }
+  }
 
   static Packed Pack(std::string_view key) {
     static constexpr std::array<unsigned char, 32> kMask = {255, 255, 255, 255, 255, 255, 255, 255,
@@ -72,7 +92,10 @@ class KeyTable {
     return {.low = load(key.data()) & load(mask), .high = (load(key.data() + 8) & load(mask + 8)) | (key.size() << 56)};
   }
 
-  ankerl::unordered_dense::map<Packed, int32_t, PackedHash> short_keys_;
+  std::vector<Slot> slots_;
+  size_t mask_ = 0;
+  int shift_ = 0;
+  size_t short_keys_ = 0;
   ankerl::unordered_dense::map<std::string, int32_t, TextHash, std::equal_to<>> long_keys_;
 };
 

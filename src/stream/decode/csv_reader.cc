@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <deque>
 
 #include "stream/decode/record_reader.h"
@@ -9,12 +8,6 @@
 
 namespace calve {
 namespace {
-
-// An integer as JSON would spell it.
-bool ReadPlainInteger(std::string_view text, int64_t& value) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() && (text[text[0] == '-' ? 1 : 0] != '0' || text.size() == 1);
-}
 
 class CsvReader final : public RecordReader {
  public:
@@ -110,16 +103,13 @@ class CsvReader final : public RecordReader {
 
   bool AppendCell(size_t index, ColumnBuilder& column) {
     const CsvCell& cell = row_.cells[index];
-    const ColumnRule& rule = column.rule();
     if (IsNullCell(cell)) return column.Append({});
-    if (rule.type() == TypeId::kString && !rule.only_blank && !cell.has_doubled_quotes) {
+    if (column.shortcut() == Shortcut::kString && !cell.has_doubled_quotes) {
       column.AppendBytes(cell.text);
       return true;
     }
-    if (int64_t number = 0; rule.type() == TypeId::kLong && ReadPlainInteger(cell.text, number)) {
-      column.AppendFixed(number);
-      return TakesInteger(rule, number);
-    }
+    if (column.shortcut() == Shortcut::kLong && column.AppendInteger(cell.text)) return true;
+    if (column.shortcut() == Shortcut::kTimestamp && column.AppendTimestamp(cell.text)) return true;
     return column.Append(ScalarAt(index, unquoted_, scratch_));
   }
 

@@ -1,6 +1,11 @@
 #include "stream/decode/json_row_parser.h"
 
+#include <array>
+#include <bit>
+#include <cstring>
+
 #include "base/limits.h"
+#include "stream/format/cells.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
@@ -13,8 +18,50 @@ bool Get(Result&& result, T& out) {
   return std::forward<Result>(result).get(out) == simdjson::SUCCESS;
 }
 
-// A string is left unread, and the parser would then skip it as a key, with all that follows, if a colon comes next.
-bool IsClosedValue(std::string_view token) { return token.back() == '"' && *token.end() != ':'; }
+// Whether the token is a whole scalar with no space after it, so that the value can be left unread. The parser would
+// skip an unread string as a key, with all that follows, if a colon came next.
+[[gnu::always_inline]] inline bool IsScalarToken(std::string_view token) {
+  constexpr char kBracketToBrace = 0x20;
+  return !token.empty() && (token.front() | kBracketToBrace) != '{' && token.back() > ' ' && *token.end() != ':';
+}
+
+// As ==, but with the word's length known to the compiler, so that it makes no call.
+[[gnu::always_inline]] inline bool Is(std::string_view token, std::string_view word) {
+  return token.size() == word.size() && std::memcmp(token.data(), word.data(), word.size()) == 0;
+}
+
+// `token` is the value as it was written.
+[[gnu::noinline]] bool AppendScalar(const Scalar& scalar, std::string_view token, ColumnBuilder& column) {
+  if (!column.rule().json_text || scalar.kind == DatumKind::kNull) return column.Append(scalar);
+  column.AppendBytes(token);
+  return true;
+}
+
+// For a scalar token with no escape.
+[[gnu::always_inline]] inline bool AppendToken(std::string_view token, ColumnBuilder& column) {
+  const Shortcut shortcut = column.shortcut();
+  if (token.front() == '"') {
+    const std::string_view text(token.data() + 1, token.size() - 2);
+    if (shortcut == Shortcut::kString) {
+      column.AppendBytes(text);
+      return true;
+    }
+    return (shortcut == Shortcut::kTimestamp && column.AppendTimestamp(text)) ||
+           AppendScalar({.kind = DatumKind::kString, .text = text}, token, column);
+  }
+  if (shortcut == Shortcut::kLong && column.AppendInteger(token)) return true;
+  if (Is(token, "null")) {
+    column.AppendNulls(1);
+    return !column.rule().field.required;
+  }
+  if (Is(token, "true") || Is(token, "false")) {
+    if (shortcut != Shortcut::kBoolean)
+      return AppendScalar({.kind = DatumKind::kBoolean, .text = token}, token, column);
+    column.AppendFixed(token.front() == 't');
+    return true;
+  }
+  return IsJsonNumber(token) && AppendScalar({.kind = DatumKind::kNumber, .text = token}, token, column);
+}
 
 }  // namespace
 
@@ -33,27 +80,19 @@ bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& 
   return true;
 }
 
-// The commonest cases are here, and AppendOther() takes all. `value` stays in registers as long as no call sees it.
-[[gnu::always_inline]] inline bool JsonRowParser::AppendValue(JsonValue& value, ColumnBuilder& column) {
-  const ColumnRule& rule = column.rule();
-  if (rule.type() == TypeId::kString && !rule.json_text && !rule.only_blank) {
-    const std::string_view text = value.raw_json_token();
-    if (!has_escapes_ && text.front() == '"' && IsClosedValue(text)) {
-      column.AppendBytes({text.data() + 1, text.size() - 2});
-      return true;
-    }
-  } else if (rule.type() == TypeId::kLong) {
-    if (int64_t number = 0; Get(value.get_int64(), number)) {
-      column.AppendFixed(number);
-      return TakesInteger(rule, number);
-    }
-  }
-  JsonValue copy = value;
-  return AppendOther(copy, column);
+[[gnu::noinline]] bool JsonRowParser::AppendValue(JsonValue& value, ColumnBuilder& column) {
+  const std::string_view token = value.raw_json_token();
+  return !has_escapes_ && IsScalarToken(token) ? AppendToken(token, column) : AppendOther(value, column);
 }
 
-bool JsonRowParser::AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column) {
+// Scalars are gathered first and appended in the order of the columns, where the processor can foresee each one's type
+// and length however the keys are ordered.
+[[gnu::flatten]] bool JsonRowParser::AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column) {
   const int64_t row = column.length();
+  constexpr int32_t kMostGathered = 64;
+  std::array<const char*, kMostGathered> starts;  // NOLINT(*-member-init): set where `gathered` has a bit
+  std::array<const char*, kMostGathered> ends;    // NOLINT(*-member-init)
+  uint64_t gathered = 0;
   for (auto result : object) {
     // Taking the field out of its result as a whole makes GCC copy it through memory, at a fifth of all ingest time.
     std::string_view key;
@@ -61,8 +100,21 @@ bool JsonRowParser::AppendFields(simdjson::ondemand::object& object, ColumnBuild
     JsonValue value = result.value().value_unsafe();
     const int32_t position = column.FindChild(key);
     if (position == Column::kNone) return false;
+    const std::string_view token = value.raw_json_token();
+    if (position < kMostGathered && !has_escapes_ && IsScalarToken(token) && (gathered >> position & 1) == 0)
+        [[likely]] {
+      gathered |= uint64_t{1} << position;
+      starts[position] = token.begin();
+      ends[position] = token.end();
+      continue;
+    }
+    JsonValue copy = value;  // So that `value` can stay in registers.
+    if (!column.child(position).MoveTo(row) || !AppendValue(copy, column.child(position))) return false;
+  }
+  for (; gathered != 0; gathered &= gathered - 1) {
+    const int position = std::countr_zero(gathered);
     ColumnBuilder& child = column.child(position);
-    if (!child.MoveTo(row) || !AppendValue(value, child)) return false;
+    if (!child.MoveTo(row) || !AppendToken({starts[position], ends[position]}, child)) return false;
   }
   return true;
 }
@@ -74,14 +126,7 @@ bool JsonRowParser::AppendOther(JsonValue& value, ColumnBuilder& column) {
   if (type != json_type::object && type != json_type::array) {
     const std::string_view token = value.raw_json_token();
     Scalar scalar;
-    if (type == json_type::string && !has_escapes_ && IsClosedValue(token)) {
-      scalar = {.kind = DatumKind::kString, .text = {token.data() + 1, token.size() - 2}};
-    } else if (ReadScalar(value, type, scalar) != simdjson::SUCCESS) {
-      return false;
-    }
-    if (!rule.json_text || scalar.kind == DatumKind::kNull) return column.Append(scalar);
-    column.AppendBytes(Trim(token));
-    return true;
+    return ReadScalar(value, type, scalar) == simdjson::SUCCESS && AppendScalar(scalar, Trim(token), column);
   }
   if (rule.type() == TypeId::kStruct && type == json_type::object) {
     simdjson::ondemand::object object;
