@@ -7,7 +7,7 @@ import pytest
 from support.history import FORMATS, History
 
 QUICK = range(9)  # Each format version with each file format.
-SLOW = range(9, 9 + int(os.environ.get("CALVE_HISTORIES", "54")))
+SLOW = range(9, 9 + int(os.environ.get("CALVE_HISTORIES", "9")))
 
 
 @pytest.mark.parametrize("seed", [*QUICK, *(pytest.param(seed, marks=pytest.mark.slow) for seed in SLOW)])

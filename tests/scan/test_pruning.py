@@ -97,9 +97,12 @@ def write_random_table(rng, driver, table, terms):
     schema = ", ".join(["id BIGINT", *(f"`{name}` {COLUMNS[name].sql}" for name in names)])
     partition_by = ", ".join(term for term in terms.values() if term)
     driver.create_table(table, schema=schema, partition_by=partition_by, properties=properties)
+    # ORC cannot hold the last second of 1969.
+    refused = ("1969-12-31T23:59:59.9",) if properties["write.format.default"] == "orc" else ()
+    values = {name: [value for value in VALUES[name] if not str(value).startswith(refused)] for name in names}
     rows = []
     for _ in range(3):
-        pools = {name: rng.choices([*VALUES[name], None], k=rng.choice([1, 3, 6])) for name in names}
+        pools = {name: rng.choices([*values[name], None], k=rng.choice([1, 3, 6])) for name in names}
         start = len(rows)
         for _ in range(rng.choice([1, 5, 15])):
             run = {name: rng.choice(pool) for name, pool in pools.items()}
