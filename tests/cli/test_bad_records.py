@@ -182,7 +182,8 @@ def test_bounded_input_retypes_an_inferred_number_by_itself(calve, late, kind, s
 )
 def test_otherwise_a_late_fraction_is_a_bad_record(calve, first, flags):
     calve.write("in.jsonl", [{"id": 1, "v": first}, {"id": 2, "v": 0.5}])
-    assert f"`calve retype db.t v {'DOUBLE' if first == 1 else 'STRING'}`" in load(calve, "in.jsonl", "--checkpoint-rows", 1, *flags, status=1)
+    error = load(calve, "in.jsonl", "--checkpoint-rows", 1, *flags, status=1)
+    assert f"`calve retype db.t v {'DOUBLE' if first == 1 else 'STRING'}`" in error
     assert column(calve, "v") == [first]
 
 
