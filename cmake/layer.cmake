@@ -24,6 +24,7 @@ function(calve_unit_test name library)
   target_link_libraries(${name}_test PRIVATE GTest::gtest_main GTest::gmock)
   add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/leaks.supp)
 endfunction()
 
 # Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc.
