@@ -31,9 +31,13 @@ dependencies:
   - xxhash=0.8
   - libcrc32c=1.1
   - libutf8proc=2.11
+  - librdkafka=2.14
+  - rocksdb=11.8
   # Catalogs and front ends
   - libsqlite=3
   - cli11=2.7
   - fmt=12
   - nlohmann_json=3.12
   - yaml-cpp=0.8
+  - libcurl=8
+  - cpp-httplib=0.43

@@ -7,3 +7,4 @@ dependencies:
   - pip
   - openjdk=21
   - maven=3.9
+  - postgresql=18
