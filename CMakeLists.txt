@@ -14,14 +14,15 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # The layers, lowest first. Each may include only those above it in this list.
-calve_layer(base fmt::fmt simdjson::simdjson Threads::Threads utf8proc::utf8proc)
+calve_layer(base fmt::fmt simdjson::simdjson Threads::Threads utf8proc::utf8proc curl)
 calve_layer(storage calve_base)
 calve_layer(avro calve_base deflate snappy zstd)
 calve_layer(spec calve_avro deflate lz4 zstd roaring)
 calve_layer(data calve_spec calve_storage Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared orc zstd)
 calve_layer(catalog calve_spec calve_storage sqlite3 yaml-cpp::yaml-cpp)
-calve_layer(table calve_catalog calve_data)
-calve_layer(stream calve_table simdjson::simdjson crc32c z zstd)
+calve_layer(table calve_catalog calve_data rocksdb)
+calve_layer(maintenance calve_table)
+calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)
 calve_layer(cli calve_stream)
 
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")
@@ -31,7 +32,7 @@ target_link_libraries(calve PRIVATE calve_cli)
 
 # Lets the Python tests call the library.
 file(GLOB driver_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/driver/*.cc)
-calve_test_program(calve_driver calve_table ${driver_sources})
+calve_test_program(calve_driver calve_maintenance ${driver_sources})
 
 # The requests that benchmarks time. They are optimised, as the linker would give the library their inline functions.
 calve_test_program(calve_bench_driver calve_table tests/driver/driver.cc tests/driver/scan_requests.cc)

@@ -26,6 +26,10 @@ struct IngestOptions {
   Properties properties;  // For a new table.
   bool create = true;
 
+  std::vector<std::string> key;  // None means the table's identifier fields, and then the messages' key.
+  std::string order_by;
+  bool equality_deletes = false;
+
   bool overwrite = false;
   OnError on_error = OnError::kFail;
   bool reload_rewritten = false;

@@ -7,6 +7,7 @@
 
 #include "data/arrow_schema.h"
 #include "stream/columns/inference.h"
+#include "stream/format/changes.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
@@ -23,7 +24,8 @@ struct Extent {
 // The records at the start of a chunk, as columns.
 struct Piece {
   std::shared_ptr<const Layout> layout;
-  Batch rows;
+  Batch rows;                              // Null if the records give none.
+  std::shared_ptr<const Changes> changes;  // Null unless the table is keyed.
   int64_t records = 0;
   Extent extent;
   bool misfit_follows = false;  // The next record does not fit the layout: it has something new, or is bad.

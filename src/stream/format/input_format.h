@@ -46,7 +46,7 @@ struct FormatOptions {
 // The column of --format text.
 inline constexpr std::string_view kLineColumn = "line";
 
-enum class Framing : uint8_t { kJsonLines, kJsonDocuments, kCsv, kTextLines, kRows };
+enum class Framing : uint8_t { kJsonLines, kJsonDocuments, kCsv, kTextLines, kRows, kMessages };
 
 struct CsvDialect {
   char delimiter = ',';

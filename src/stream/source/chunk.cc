@@ -16,7 +16,10 @@ void Fingerprinter::Add(std::string_view bytes, int64_t lines) {
   position_.tail_checksum = crc32c::Crc32c(tail_);
 }
 
-size_t Chunk::size() const { return rows ? rows->num_rows() : text.size(); }
+size_t Chunk::size() const {
+  if (origin && origin->partition) return messages.size();
+  return rows ? rows->num_rows() : text.size();
+}
 
 void Chunk::Take(size_t count, int64_t lines, bool with_records, PositionBook& positions) {
   FilePosition& position = origin->taken.position();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,7 @@
 #include "storage/storage.h"
 #include "stream/format/input_format.h"
 #include "stream/progress/position.h"
+#include "stream/source/message.h"
 
 namespace calve {
 
@@ -26,7 +28,7 @@ class Fingerprinter {
   std::string tail_;
 };
 
-// One input: a file or a pipe.
+// One input: a file, a pipe or a partition of a topic.
 struct Origin {
   std::string name;  // As the user knows it.
 
@@ -34,6 +36,8 @@ struct Origin {
 
   // The file when it was opened. A pipe has none, and its position is not recorded.
   std::optional<FileInfo> file;
+
+  std::optional<TopicPartition> partition;
 
   // How far its records have been taken into checkpoints. Only the writer whose turn it is may touch this.
   Fingerprinter taken;
@@ -54,6 +58,10 @@ struct Chunk {
   // Or else the rows that remain, of a format that has columns already. Sizes in such a chunk count rows.
   Batch rows;
   std::shared_ptr<const Schema> schema;
+
+  // Or else the messages that remain, if the origin is a partition. Sizes in such a chunk count messages.
+  std::span<const Message> messages;
+  std::shared_ptr<const void> message_store;
 
   bool is_preamble = false;  // It has no record.
   bool is_cut = false;       // It is the start of a record past the size limit.
