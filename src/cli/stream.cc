@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/format_flags.h"
+#include "cli/ingest/format_flags.h"
 #include "cli/print.h"
 #include "storage/local_storage.h"
 #include "stream/admin.h"

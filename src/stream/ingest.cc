@@ -87,7 +87,7 @@ class IngestRun {
   }
 
   bool HasStoppedFor(Milliseconds duration) {
-    if (!monitor_.stop) return false;
+    if (!monitor_.stopping()) return false;
     const Milliseconds now = runtime().clock->Monotonic();
     Milliseconds never = Milliseconds::max();
     stopped_at_.compare_exchange_strong(never, now);

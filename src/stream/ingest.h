@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include "catalog/catalog.h"
 #include "data/arrow_schema.h"
 #include "stream/format/input_format.h"
+#include "stream/monitor/ingest_monitor.h"
 
 namespace calve {
 
@@ -41,22 +41,6 @@ struct IngestOptions {
   int64_t memory_limit = int64_t{1} << 30;
   std::string spill_folder;
   std::optional<int64_t> chunk_bytes;
-};
-
-// Shared with a running ingest, to watch it and to stop it from another thread or a signal handler.
-struct IngestMonitor {
-  std::atomic<bool> stop = false;  // Commit what has been read, and return.
-
-  std::atomic<int64_t> bytes_read = 0;
-  std::atomic<int64_t> bytes_expected = -1;  // If known.
-  std::atomic<int64_t> records_read = 0;
-
-  // What is in the table. These hold after an error too.
-  std::atomic<int64_t> records = 0;
-  std::atomic<int64_t> bad_records = 0;
-  std::atomic<int64_t> commits = 0;
-  std::atomic<int64_t> files = 0;
-  std::atomic<int64_t> file_bytes = 0;
 };
 
 // Moves the sources' new records into the table, each exactly once. True if it reached their end, and false if it was

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/log.h"
-#include "stream/ingest.h"
+#include "stream/monitor/ingest_monitor.h"
 
 namespace calve {
 

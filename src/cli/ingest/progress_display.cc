@@ -1,4 +1,4 @@
-#include "cli/progress_display.h"
+#include "cli/ingest/progress_display.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -43,7 +43,7 @@ void ProgressDisplay::Show(std::string_view line) {
 }
 
 std::string ProgressDisplay::Line() const {
-  const int64_t read = monitor_.bytes_read;
+  const int64_t read = monitor_.Total(&IngestMonitor::bytes_read);
   const int64_t expected = monitor_.bytes_expected;
   std::string bar;
   if (expected > 0) {
@@ -51,20 +51,23 @@ std::string ProgressDisplay::Line() const {
     const double done = std::min(static_cast<double>(read) / static_cast<double>(expected), 1.0);
     bar = Format("[{:.<{}}] {:3.0f}%  ", std::string(static_cast<size_t>(done * kWidth), '#'), kWidth, done * 100);
   }
-  return Format("{}{}  {}/s  {} committed", bar, Plural(monitor_.records_read, "record"),
+  return Format("{}{}  {}/s  {} committed", bar, Plural(monitor_.Total(&IngestMonitor::records_read), "record"),
                 FormatByteSize(static_cast<int64_t>(static_cast<double>(read) / Seconds())),
-                FormatCount(monitor_.records));
+                FormatCount(monitor_.Total(&IngestMonitor::records)));
 }
 
 std::string ProgressDisplay::Summary(std::string_view table) const {
   const double seconds = Seconds();
-  std::string details =
-      Format("{}, {}", Plural(monitor_.commits, "commit"), Plural(monitor_.bad_records, "bad record"));
-  if (monitor_.records > 0) {
-    details += Format(", {} in {}, {} rows/s", FormatByteSize(monitor_.file_bytes), Plural(monitor_.files, "data file"),
-                      FormatCount(static_cast<int64_t>(static_cast<double>(monitor_.records) / seconds)));
+  std::string details = Format("{}, {}", Plural(monitor_.Total(&IngestMonitor::commits), "commit"),
+                               Plural(monitor_.Total(&IngestMonitor::bad_records), "bad record"));
+  if (monitor_.Total(&IngestMonitor::records) > 0) {
+    details += Format(
+        ", {} in {}, {} rows/s", FormatByteSize(monitor_.Total(&IngestMonitor::file_bytes)),
+        Plural(monitor_.Total(&IngestMonitor::files), "data file"),
+        FormatCount(static_cast<int64_t>(static_cast<double>(monitor_.Total(&IngestMonitor::records)) / seconds)));
   }
-  return Format("Loaded {} into {} in {:.2f} s: {}", Plural(monitor_.records, "row"), table, seconds, details);
+  return Format("Loaded {} into {} in {:.2f} s: {}", Plural(monitor_.Total(&IngestMonitor::records), "row"), table,
+                seconds, details);
 }
 
 }  // namespace calve

@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "cli/command.h"
-#include "cli/format_flags.h"
+#include "cli/ingest/format_flags.h"
+#include "cli/ingest/progress_display.h"
 #include "cli/print.h"
-#include "cli/progress_display.h"
 #include "cli/stop_signals.h"
 #include "data/output/text_table.h"
 #include "spec/sql_tokens.h"
@@ -47,7 +47,7 @@ void RunLoad(Context& context, const IngestOptions& options, const std::function
   try {
     const bool finished = load(monitor);
     summarize();
-    if (monitor.bad_records > 0) {
+    if (monitor.Total(&IngestMonitor::bad_records) > 0) {
       const std::string table = ShellWord(ToString(options.table));
       Log(LogLevel::kNotice, Format("`calve scan {}` shows the bad records, and `calve retry {}` tries them again",
                                     ShellWord(ToString(LetterTableName(options.table))), table));
@@ -57,7 +57,7 @@ void RunLoad(Context& context, const IngestOptions& options, const std::function
                                              : "Stopped before the end. The same command goes on from here");
     context.exit_status = 128 + StopSignals::received();
   } catch (const Error&) {
-    if (monitor.records_read > 0 || monitor.bad_records > 0) summarize();
+    if (monitor.Total(&IngestMonitor::records_read) > 0 || monitor.Total(&IngestMonitor::bad_records) > 0) summarize();
     throw;
   }
 }

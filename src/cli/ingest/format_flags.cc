@@ -1,4 +1,4 @@
-#include "cli/format_flags.h"
+#include "cli/ingest/format_flags.h"
 
 #include <map>
 
