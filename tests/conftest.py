@@ -15,6 +15,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from support.calve import ROOT, Calve  # noqa: E402
 from support.driver import Driver  # noqa: E402
+from support.kafka import Broker, Kafka  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
 
 
@@ -35,6 +36,17 @@ def driver(calve: Calve) -> Iterator[Driver]:
 @pytest.fixture
 def pyiceberg(calve: Calve) -> PyIceberg:
     return PyIceberg(calve.catalog)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kafka]:
+    """A broker that tests share and must not stop. CALVE_TEST_KAFKA can name one that is running, as HOST:PORT."""
+    if address := os.environ.get("CALVE_TEST_KAFKA"):
+        yield Kafka(address)
+        return
+    broker = Broker(tmp_path_factory.mktemp("kafka"))
+    yield broker
+    broker.stop()
 
 
 @pytest.fixture(scope="session")
