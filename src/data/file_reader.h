@@ -9,6 +9,7 @@
 #include "spec/data_file.h"
 #include "spec/expression.h"
 #include "spec/name_mapping.h"
+#include "spec/position_set.h"
 #include "storage/storage.h"
 
 namespace calve {
@@ -41,6 +42,9 @@ struct ReadRequest {
   // Only the row groups or stripes that start in this range of bytes. A file with no such parts starts at byte 0.
   int64_t split_begin = 0;
   int64_t split_end = INT64_MAX;
+
+  // If given, parts of the file that hold none of these rows may be left out.
+  std::shared_ptr<const PositionSet> positions;
 };
 
 struct FileBatch {

@@ -69,6 +69,19 @@ arrow::FieldVector StoredFields(const parquet::arrow::FileReader& reader) {
   return fields;
 }
 
+// Cuts `rows` down to the stretches that hold any of `positions`. Their row group starts at `first`.
+Intervals AroundPositions(const Intervals& rows, const PositionSet& positions, int64_t first) {
+  constexpr int64_t kStretch = 2048;  // Shorter runs would cost more in batches than they save.
+  Intervals kept;
+  for (const Interval& whole : rows) {
+    for (int64_t begin = whole.begin; begin < whole.end; begin += kStretch) {
+      const int64_t end = std::min(begin + kStretch, whole.end);
+      if (!positions.Between(first + begin, first + end).empty()) AddInterval(kept, {begin, end});
+    }
+  }
+  return kept;
+}
+
 class ParquetReader final : public FileReader {
  public:
   ParquetReader(std::shared_ptr<ArrowInput> input, std::unique_ptr<SkippingFile> contents, const DataFile& file,
@@ -80,6 +93,7 @@ class ParquetReader final : public FileReader {
         projection_(StoredFields(*reader_), request),
         filter_(*reader_, file, request, projection_),
         split_{request.split_begin, request.split_end},
+        only_(request.positions),
         counts_(request.counts != nullptr ? request.counts : &unwanted_counts_) {
     CheckRowCount(*footer_, file.record_count);
   }
@@ -106,6 +120,7 @@ class ParquetReader final : public FileReader {
     if (positions_.size() == 0 || !IsInSplit(*group)) return;
     ++counts_->groups;
     Intervals wanted = filter_.Select(index, *counts_);
+    if (only_) wanted = AroundPositions(wanted, *only_, positions_.begin);
     if (!wanted.empty()) rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted));
   }
 
@@ -123,6 +138,7 @@ class ParquetReader final : public FileReader {
   Projection projection_;
   GroupFilter filter_;
   Interval split_;
+  std::shared_ptr<const PositionSet> only_;
   ReadCounts unwanted_counts_;
   ReadCounts* counts_;
   int next_group_ = 0;

@@ -25,7 +25,7 @@ class OrderedReader::ReadAhead {
       : executor_(&executor),
         reader_(&reader),
         task_(std::move(task)),
-        split_(split),
+        split_(std::move(split)),
         budget_(std::max(kLeastReadAheadBytes, kReadAheadBytes / executor.concurrency())),
         work_(executor.Spawn([this] { Fill(); })) {}
 

@@ -62,6 +62,7 @@ struct SplitCursor {
   Schema schema;                       // Of the file's batches.
   std::shared_ptr<arrow::Schema> result_schema;
   PositionSet deleted;
+  std::shared_ptr<const PositionSet> only;
   std::vector<EqualityDeletes::Filter> equality_filters;
   std::unique_ptr<FileReader> reader;
 
@@ -69,7 +70,7 @@ struct SplitCursor {
     while (const std::optional<FileBatch> batch = reader->Next()) {
       const Batch rows = FillMetadataColumns(*batch, schema, *data);
       Batch result = DropAddedColumns(rows, result_schema);
-      if (filter != nullptr || !deleted.empty() || !equality_filters.empty()) {
+      if (filter != nullptr || only || !deleted.empty() || !equality_filters.empty()) {
         result = KeepRows(result, LiveMatches(*rows, batch->first_position));
       }
       if (result->num_rows() != 0) return result;
@@ -81,6 +82,11 @@ struct SplitCursor {
     std::vector<uint8_t> keep =
         filter != nullptr ? MatchRows(*filter, schema, rows) : std::vector<uint8_t>(rows.num_rows(), 1);
     for (const int64_t position : deleted.Between(first, first + rows.num_rows())) keep[position - first] = 0;
+    if (only) {
+      std::vector<uint8_t> chosen(keep.size());
+      for (const int64_t at : only->Between(first, first + rows.num_rows())) chosen[at - first] = keep[at - first];
+      keep = std::move(chosen);
+    }
     for (const EqualityDeletes::Filter& apply : equality_filters) apply(rows, keep);
     return keep;
   }
@@ -123,14 +129,15 @@ class TaskReader::State {
     return file_filters_.at(table_.metadata().SpecById(file.spec_id).id).MustMatch(file);
   }
 
-  SplitCursor Open(const FileTask& task, FileSplit split) {
+  SplitCursor Open(const FileTask& task, const FileSplit& split) {
     const DataFile& file = task.data.file;
     const bool filtered = !AllRowsMatch(file);
     SplitCursor cursor{.data = &task.data,
                        .filter = filtered ? &filter_ : nullptr,
                        .schema = filtered ? filtered_projection_ : projection_,
                        .result_schema = result_schema_,
-                       .deleted = positions_.Of(task)};
+                       .deleted = positions_.Of(task),
+                       .only = split.positions};
     cursor.equality_filters = equalities_.For(task, cursor.schema);
     ReadRequest request{.projection = cursor.schema,
                         .constants = IdentityConstants(table_.metadata(), file),
@@ -138,7 +145,8 @@ class TaskReader::State {
                         .filter = filtered ? stored_filter_ : Expression(),
                         .counts = counts_,
                         .split_begin = split.begin,
-                        .split_end = split.end};
+                        .split_end = split.end,
+                        .positions = split.positions};
     request.constants[kFileColumnId] = request.constants[kPositionColumnId] = {};  // Filled in afterwards.
     cursor.reader = OpenFileReader(table_.storage(), file, std::move(request));
     return cursor;
@@ -170,7 +178,7 @@ void TaskReader::Read(const FileTask& task, const std::function<void(const Batch
   while (const Batch batch = next()) consume(batch);
 }
 
-std::move_only_function<Batch()> TaskReader::Open(const FileTask& task, FileSplit split) const {
+std::move_only_function<Batch()> TaskReader::Open(const FileTask& task, const FileSplit& split) const {
   return state_->Open(task, split);
 }
 

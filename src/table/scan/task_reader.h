@@ -13,6 +13,7 @@ namespace calve {
 struct FileSplit {
   int64_t begin = 0;
   int64_t end = INT64_MAX;
+  std::shared_ptr<const PositionSet> positions;  // If given, only these rows. Pages that hold none are not read.
 };
 
 // Splits that are worth reading side by side, in order. Together they hold each row of the file once.
@@ -31,7 +32,7 @@ class TaskReader {
   void Read(const FileTask& task, const std::function<void(const Batch&)>& consume) const;
 
   // The same for one split, a batch at each call and then null. It must not outlive this reader or the task.
-  std::move_only_function<Batch()> Open(const FileTask& task, FileSplit split) const;
+  std::move_only_function<Batch()> Open(const FileTask& task, const FileSplit& split) const;
 
   // Whether the file's partition and metrics prove that all its rows match.
   bool AllRowsMatch(const DataFile& file) const;
