@@ -29,6 +29,7 @@ struct Context {
   Table OpenTable(const std::string& name_or_path) const;
 };
 
+void AddCheckCommand(CLI::App& program, Context& context);
 void AddDescribeCommand(CLI::App& program, Context& context);
 void AddDropCommand(CLI::App& program, Context& context);
 void AddHistoryCommand(CLI::App& program, Context& context);

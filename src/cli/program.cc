@@ -81,7 +81,7 @@ void Define(CLI::App& program, Context& context) {
   program.require_subcommand(0, 1);
   AddGlobalFlags(program, context);
   for (const auto add : {AddIngestCommand, AddScanCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand,
-                         AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddDropCommand}) {
+                         AddCheckCommand, AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddDropCommand}) {
     add(program, context);
   }
 }
