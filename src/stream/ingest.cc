@@ -38,7 +38,8 @@ class IngestRun {
         committer_(table_, {.run = run_,
                             .retry = Retries(),
                             .pending_folder = PrivateSubfolder("pending"),
-                            .overwrites = options.overwrite}) {
+                            .overwrites = options.overwrite,
+                            .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); }}) {
     ForgetOutput();
   }
 
@@ -49,7 +50,7 @@ class IngestRun {
   IngestRun(const IngestRun&) = delete;
   IngestRun& operator=(const IngestRun&) = delete;
 
-  const FilePositions& positions() { return reading_.positions().all(); }
+  const PositionBook& positions() { return reading_.positions(); }
 
   bool Run() {
     PublishLetters(table_, options_.stream);
@@ -82,7 +83,10 @@ class IngestRun {
     RetryPolicy retry = CommitRetryPolicy(table_, {.min_wait = Milliseconds(10), .max_wait = Milliseconds(2000)});
     retry.retries = kUnlimited;
     if (options_.follow) retry.total_timeout = Milliseconds::max();
-    retry.cancelled = [this] { return HasStoppedFor(kCommitGrace); };
+    retry.cancelled = [this] {
+      reading_.source().NoteCommitted(committer_.totals().last_checkpoint);  // Reading may have paused, but lag grows.
+      return HasStoppedFor(kCommitGrace);
+    };
     return retry;
   }
 
@@ -189,6 +193,7 @@ class IngestRun {
     checkpoint.records = round.records - round.bad_records;
     checkpoint.overwrites = options_.overwrite;
     checkpoint.advances = reading_.positions().TakeAdvances();
+    checkpoint.topic_advances = reading_.positions().TakeTopicAdvances();
     checkpoint.files = writers_->Close();
     checkpoint.letters = letters_->Close();
     held_records_ = 0;
@@ -253,7 +258,13 @@ class IngestRun {
   std::set<std::string> failed_retypes_;
 };
 
-std::string DescribeStart(const FilePositions& files) {
+std::string DescribeStart(const PositionBook& positions, const TopicPoint& start) {
+  const FilePositions& files = positions.all();
+  const TopicPositions& topics = positions.topics();
+  if (topics.size() > 1) return Format("resumes in {}", Plural(std::ssize(topics), "topic"));
+  if (!topics.empty())
+    return Format("resumes at {} in topic {}", OffsetsText(topics.begin()->second), topics.begin()->first);
+  if (start.kind != TopicPoint::Kind::kEarliest) return "starts where --start says";
   if (files.empty()) return "starts at the beginning";
   if (files.size() > 1) return Format("resumes after {} already read", Plural(std::ssize(files), "file"));
   return Format("resumes after line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first);
@@ -272,7 +283,8 @@ bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Stora
   Log(LogLevel::kNotice, Format("Catalog:  {}", catalog->Describe()));
   Log(LogLevel::kNotice,
       Format("Table:    {} at {}{}", table.Label(), table.location(), table.exists() ? "" : " (new)"));
-  Log(LogLevel::kNotice, Format("Stream:   {} {}", options.stream, DescribeStart(run.positions())));
+  Log(LogLevel::kNotice,
+      Format("Stream:   {} {}", options.stream, DescribeStart(run.positions(), options.kafka.start)));
   return run.Run();
 }
 

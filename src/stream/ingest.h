@@ -9,6 +9,7 @@
 #include "catalog/catalog.h"
 #include "data/arrow_schema.h"
 #include "stream/format/input_format.h"
+#include "stream/kafka/options.h"
 #include "stream/monitor/ingest_monitor.h"
 
 namespace calve {
@@ -18,6 +19,7 @@ enum class OnError : uint8_t { kFail, kDeadLetter };
 struct IngestOptions {
   std::vector<std::string> sources;
   FormatOptions format;
+  KafkaOptions kafka;
   TableName table;
   std::string stream = "default";
 

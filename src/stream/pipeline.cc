@@ -157,8 +157,7 @@ Pipeline::Rows Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
 void Pipeline::Take(Chunk& chunk, Extent extent, int64_t records) {
   // Of a typed format, only the whole file has a size.
   const bool counts_file = chunk.rows && chunk.ends_file && extent.size == chunk.size() && records > 0;
-  monitor_.bytes_read +=
-      chunk.rows ? (counts_file ? chunk.origin->file.value().size : 0) : static_cast<int64_t>(extent.size);
+  monitor_.bytes_read += chunk.rows ? (counts_file ? chunk.origin->file.value().size : 0) : chunk.BytesOf(extent.size);
   monitor_.records_read += records;
   round_.records += records;
   chunk.Take(extent.size, extent.lines, records > 0, positions_);
@@ -174,9 +173,12 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
   }
   const Origin& origin = *chunk.origin;
   const FilePosition& at = origin.taken.position();
+  const bool is_message = origin.partition.has_value();
   const Letter letter{.source = origin.name,
-                      .line = at.lines + 1,
-                      .position = chunk.rows ? at.lines : at.bytes,
+                      .line = is_message ? chunk.messages.front().offset : at.lines + 1,
+                      .position = is_message   ? chunk.messages.front().offset
+                                  : chunk.rows ? at.lines
+                                               : at.bytes,
                       .reason = bad.refusal.reason + (retype ? destination_.RetypeAdvice(*retype) : ""),
                       .raw = std::move(bad.raw),
                       .format = origin.format};
@@ -186,8 +188,11 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
     Take(chunk, bad.extent, 1);
     return;
   }
-  round_.error = Error(ErrorKind::kInvalid,
-                       Format("{}, {} {}: {}", letter.source, chunk.rows ? "row" : "line", letter.line, letter.reason));
+  round_.error = Error(ErrorKind::kInvalid, Format("{}, {} {}: {}", letter.source,
+                                                   is_message   ? "offset"
+                                                   : chunk.rows ? "row"
+                                                                : "line",
+                                                   letter.line, letter.reason));
   round_.error_is_bad_record = true;
 }
 

@@ -8,6 +8,7 @@ namespace calve {
 IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
                             IngestOptions options, const Runtime& runtime, int64_t rows) {
   options.follow = false;
+  options.kafka.writes_to_group = false;
   const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
                                      : Table::Load(catalog, options.table, runtime);
   IngestMonitor monitor;
@@ -22,7 +23,9 @@ IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::
   if (options.on_error == OnError::kDeadLetter) {
     plan.reject = [&](const Letter& letter) {
       if (!preview.first_bad_record)
-        preview.first_bad_record = Format("{}, line {}: {}", letter.source, letter.line, letter.reason);
+        preview.first_bad_record =
+            Format("{}, {} {}: {}", letter.source, letter.format->framing == Framing::kMessages ? "offset" : "line",
+                   letter.line, letter.reason);
     };
   }
   const Round survey = reading.Run(plan);

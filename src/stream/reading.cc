@@ -21,6 +21,8 @@ SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table)
   if (!options.schema.empty()) format.positional_names.push_back(ColumnNames(ParseColumnList(options.schema).fields));
   if (table.exists()) format.positional_names.push_back(ColumnNames(table.metadata().schema().fields));
   const int64_t share = options.memory_limit / table.runtime().executor->concurrency() / 64;
+  KafkaOptions kafka = options.kafka;
+  if (kafka.group.empty()) kafka.group = Format("calve.{}.{}", ToString(options.table), options.stream);
   return {
       .names = options.sources,
       .format = std::move(format),
@@ -28,6 +30,8 @@ SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table)
       .reload_rewritten = options.reload_rewritten,
       .chunk_bytes = static_cast<size_t>(options.chunk_bytes.value_or(std::clamp<int64_t>(share, 64 << 10, 1 << 20))),
       .spill_folder = options.spill_folder,
+      .memory_limit = options.memory_limit,
+      .kafka = std::move(kafka),
       .table_location = table.location(),
       .reset_command = ResetCommand(table, options.stream)};
 }
@@ -35,15 +39,15 @@ SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table)
 Reading::Reading(const Table& table, std::unique_ptr<Source> source, const IngestOptions& options,
                  IngestMonitor& monitor)
     : source_(std::move(source)), options_(options), monitor_(monitor) {
+  source_->ReportTo(monitor_);
   Restart(table);
 }
 
 void Reading::Rewind(const Table& table) {
   source_->Rewind();
   destination_->inference().ForgetRows();
-  positions_ = options_.overwrite
-                   ? PositionBook()
-                   : PositionBook(Ledger().All(table.storage(), TrustedProgress(table, options_.stream)));
+  const StreamProgress progress = options_.overwrite ? StreamProgress() : TrustedProgress(table, options_.stream);
+  positions_ = PositionBook(Ledger().All(table.storage(), progress), progress.topics);
   pipeline_ =
       std::make_unique<Pipeline>(*source_, positions_, *destination_, table.runtime(), options_.memory_limit, monitor_);
 }

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/ingest/format_flags.h"
 #include "cli/ingest/progress_display.h"
+#include "cli/kafka_flags.h"
 #include "cli/print.h"
 #include "cli/stop_signals.h"
 #include "data/output/text_table.h"
@@ -110,7 +111,7 @@ void AddTableFlags(CLI::App& command, IngestFlags& flags) {
 void AddStreamFlags(CLI::App& command, IngestOptions& options) {
   command.add_option("--stream", options.stream, "The name that progress is kept under (default: default)")
       ->type_name("NAME");
-  command.add_flag("--follow", options.follow, "Keep running, and load new lines and new files");
+  command.add_flag("--follow", options.follow, "Keep running, and load new lines, files and messages");
   AddChoiceFlag(command, "--on-error", options.on_error,
                 {{"fail", OnError::kFail}, {"dead-letter", OnError::kDeadLetter}},
                 "Stop at a bad record (the default), or put it in TABLE_dead_letters");
@@ -147,16 +148,20 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   CLI::App& command = AddCommand(program, "ingest", "Load records into a table, each exactly once",
                                  {"calve ingest events.jsonl demo.events",
                                   "calve ingest 'logs/*.jsonl' demo.logs --follow --partition-by 'day(ts)'",
+                                  "calve ingest kafka://localhost:9092/orders shop.orders --follow",
                                   "calve ingest export.csv demo.prices --mode overwrite --dry-run",
                                   "producer | calve ingest - demo.orders --schema 'id BIGINT, total DECIMAL(12, 2)'"});
   const auto flags = std::make_shared<IngestFlags>();
-  command.add_option("SOURCE_TABLE", flags->words, "SOURCE... TABLE: files, folders, globs or -, then NAMESPACE.NAME")
+  command
+      .add_option("SOURCE_TABLE", flags->words,
+                  "SOURCE... TABLE: files, folders, globs, - or kafka://HOST:PORT/TOPIC, then NAMESPACE.NAME")
       ->type_name("")
       ->required();
   command.usage("calve ingest [OPTIONS] SOURCE... TABLE");
   AddFormatFlags(command, flags->options.format);
   AddTableFlags(command, *flags);
   AddStreamFlags(command, flags->options);
+  AddKafkaFlags(command, flags->options.kafka);
   AddCheckpointFlags(command, flags->options);
   AddResourceFlags(command, flags->options);
   command.add_flag("--dry-run", flags->dry_run, "Show the schema and the first rows, and write nothing");

@@ -45,6 +45,7 @@ std::string StoreCheckpoint(Storage& storage, const std::string& folder, const s
   for (const Advance& advance : checkpoint.advances) {
     json["advances"].push_back({{"before", PositionToJson(advance.before)}, {"after", PositionToJson(advance.after)}});
   }
+  PutTopicAdvances(checkpoint.topic_advances, json);
   PutLetters(checkpoint.letters, json);
   storage.WriteFile(location, json.dump());
   return location;
@@ -59,6 +60,7 @@ Checkpoint LoadCheckpoint(Storage& storage, const std::string& location) {
         .records = json.at("records"),
         .letters = GetLetters(json),
         .overwrites = json.at("overwrites"),
+        .topic_advances = GetTopicAdvances(json),
         .table = {.schema = table.schema(), .spec = table.spec(), .properties = json.at("properties")},
         .column_notes = json.at("column-notes"),
         .base_schema = SchemaFromJson(json.at("base-schema").get<std::string>()),

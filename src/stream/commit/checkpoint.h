@@ -18,6 +18,7 @@ struct Checkpoint {
   std::optional<StagedLetters> letters;
   bool overwrites = false;  // It replaces the table's rows and all progress.
   std::vector<Advance> advances;
+  std::vector<TopicAdvance> topic_advances;
 
   // The table that the files were written for. Its properties matter only if the commit creates it.
   TableDefinition table;

@@ -56,6 +56,9 @@ bool StillFits(const Checkpoint& checkpoint, const Table& table) {
 void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std::string& stream, Ledger& ledger) {
   if (checkpoint.overwrites) return;
   const StreamProgress progress = TrustedProgress(table, stream);
+  if (const auto conflict = FindOffsetConflict(progress.topics, checkpoint.topic_advances)) {
+    Fail(ErrorKind::kConflict, "stream {} of {} {}", Quote(stream), table.Label(), *conflict);
+  }
   for (const Advance& advance : checkpoint.advances) {
     const FilePosition recorded = ledger.Find(table.storage(), progress, advance.before.location);
     if (recorded.SameBytesAs(advance.before)) continue;
@@ -71,7 +74,8 @@ void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std:
 void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger) {
   if (!attempt.table().exists()) attempt.StageCreation(checkpoint.table, run.new_table_uuid);
   StageColumns(attempt, checkpoint);
-  if (checkpoint.records == 0 && checkpoint.advances.empty() && !checkpoint.letters && !checkpoint.overwrites) return;
+  const bool moves = !checkpoint.advances.empty() || !checkpoint.topic_advances.empty();
+  if (checkpoint.records == 0 && !moves && !checkpoint.letters && !checkpoint.overwrites) return;
 
   PublishLetters(attempt.table(), checkpoint.overwrites ? std::nullopt : std::optional(run.stream));
   Progress progress = checkpoint.overwrites ? ProgressPastLetters(attempt.table()) : ReadProgress(attempt.metadata());
@@ -83,6 +87,7 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
   positions.reserve(checkpoint.advances.size());
   for (const Advance& advance : checkpoint.advances) positions.push_back(advance.after);
   ledger.Record(attempt, stream, positions);
+  for (const TopicAdvance& advance : checkpoint.topic_advances) stream.topics[advance.topic] = advance.after;
 
   Properties summary = {{std::string(kProgressKey), SerializeProgress(progress)},
                         {std::string(kStreamKey), run.stream},

@@ -109,6 +109,7 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
   // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
   try {
     if (rivals_) rivals_->NoteCommitted(checkpoint);
+    if (options_.on_commit) options_.on_commit(checkpoint.number);
     if (checkpoint.letters) PublishLetters(table_, options_.run.stream);
   } catch (const std::exception& error) {
     Log(LogLevel::kWarning, Format("the dead letters are safe but not yet in their table: {}", error.what()));

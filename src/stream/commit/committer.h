@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <variant>
@@ -32,6 +33,9 @@ class Committer {
     RetryPolicy retry;
     std::string pending_folder;
     bool overwrites = false;  // The table's progress then plays no part, and may be damaged.
+
+    // Told the number of each checkpoint that has landed, from the background.
+    std::function<void(int64_t)> on_commit;
 
     // A checkpoint waits this long in memory for room, and then on storage. With this many pending, Submit() blocks.
     Milliseconds patience{1000};

@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "stream/progress/topic_position.h"
 
 namespace calve {
 
@@ -32,9 +35,12 @@ struct FilePosition {
   int64_t modified_ns = 0;
   uint64_t identity = 0;
 
+  // For a source that is no file: where it stands, in its own terms.
+  std::string cursor;
+
   bool is_start() const { return bytes == 0 && lines == 0; }
   bool SameBytesAs(const FilePosition& other) const {
-    return bytes == other.bytes && lines == other.lines && checksum == other.checksum;
+    return bytes == other.bytes && lines == other.lines && checksum == other.checksum && cursor == other.cursor;
   }
 };
 
@@ -50,21 +56,30 @@ struct Advance {
 class PositionBook {
  public:
   PositionBook() = default;
-  explicit PositionBook(FilePositions committed) : positions_(std::move(committed)) {}
+  explicit PositionBook(FilePositions files, TopicPositions topics = {})
+      : positions_(std::move(files)), topics_(std::move(topics)) {}
 
   const FilePositions& all() const { return positions_; }
   const FilePosition* Find(std::string_view location) const;
   void Set(const FilePosition& position);
+
+  const TopicPositions& topics() const { return topics_; }
+
+  // The topic's entry, to be changed at once. It is made if there is none.
+  TopicPosition& EditTopic(const std::string& topic);
 
   // Whether there is an advance that changes what has been read.
   bool HasMoved() const;
 
   // The changes since the last call.
   std::vector<Advance> TakeAdvances();
+  std::vector<TopicAdvance> TakeTopicAdvances();
 
  private:
   FilePositions positions_;
   FilePositions before_;
+  TopicPositions topics_;
+  std::map<std::string, std::optional<TopicPosition>> topics_before_;
 };
 
 }  // namespace calve

@@ -12,6 +12,7 @@ StreamJson PositionToJson(const FilePosition& position) {
                      {"sample", position.sample_bytes},
                      {"identity", position.identity}};
   if (position.is_rotated) json["rotated"] = true;
+  if (!position.cursor.empty()) json["cursor"] = position.cursor;
   if (position.size >= 0) json["complete"] = {position.size, position.modified_ns};
   return json;
 }
@@ -25,7 +26,8 @@ FilePosition PositionFromJson(const StreamJson& json) {
                         .tail_checksum = checksums.at(2),
                         .sample_bytes = json.at("sample"),
                         .is_rotated = json.value("rotated", false),
-                        .identity = json.at("identity")};
+                        .identity = json.at("identity"),
+                        .cursor = json.value("cursor", "")};
   const auto hex = json.find("location-hex");
   position.location =
       hex != json.end() ? FromHex(hex->get<std::string>()).value_or("") : json.at("location").get<std::string>();
@@ -34,6 +36,42 @@ FilePosition PositionFromJson(const StreamJson& json) {
     position.modified_ns = complete->at(1);
   }
   return position;
+}
+
+StreamJson TopicToJson(const std::string& topic, const TopicPosition& position) {
+  StreamJson offsets = StreamJson::array();
+  StreamJson epochs = StreamJson::array();
+  for (const PartitionPosition& partition : position.partitions) {
+    offsets.push_back(partition.offset);
+    epochs.push_back(partition.leader_epoch);
+  }
+  return {
+      {"topic", topic}, {"id", position.id}, {"brokers", position.brokers}, {"offsets", offsets}, {"epochs", epochs}};
+}
+
+TopicPosition TopicFromJson(const StreamJson& json) {
+  TopicPosition position{.id = json.at("id"), .brokers = json.at("brokers")};
+  for (const StreamJson& offset : json.at("offsets")) {
+    position.partitions.push_back({.offset = offset, .leader_epoch = json.at("epochs").at(position.partitions.size())});
+  }
+  return position;
+}
+
+void PutTopicAdvances(const std::vector<TopicAdvance>& advances, StreamJson& owner) {
+  for (const auto& [topic, before, after] : advances) {
+    StreamJson json = {{"after", TopicToJson(topic, after)}};
+    if (before) json["before"] = TopicToJson(topic, *before);
+    owner["topic-advances"].push_back(std::move(json));
+  }
+}
+
+std::vector<TopicAdvance> GetTopicAdvances(const StreamJson& owner) {
+  std::vector<TopicAdvance> advances;
+  for (const StreamJson& json : owner.value("topic-advances", StreamJson::array())) {
+    advances.push_back({.topic = json.at("after").at("topic"), .after = TopicFromJson(json.at("after"))});
+    if (json.contains("before")) advances.back().before = TopicFromJson(json.at("before"));
+  }
+  return advances;
 }
 
 void PutLetters(const std::optional<StagedLetters>& letters, StreamJson& owner) {

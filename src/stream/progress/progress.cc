@@ -1,12 +1,16 @@
 #include "stream/progress/progress.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "stream/progress/position_json.h"
 #include "table/commit/carried_progress.h"
 
 namespace calve {
 namespace {
 
-constexpr int kProgressVersion = 1;
+// Version 2 adds topics. A program that knows only 1 would drop them, so it must refuse; without any, it need not.
+constexpr int kProgressVersion = 2;
 
 StreamProgress StreamFromJson(const StreamJson& json) {
   StreamProgress stream{.records = json.at("records"),
@@ -17,6 +21,9 @@ StreamProgress StreamFromJson(const StreamJson& json) {
     stream.segments.push_back({.location = segment.at("location"), .entries = segment.at("entries")});
   }
   for (const StreamJson& file : json.at("files")) stream.recent.push_back(PositionFromJson(file));
+  for (const StreamJson& topic : json.value("topics", StreamJson::array())) {
+    stream.topics[topic.at("topic").get<std::string>()] = TopicFromJson(topic);
+  }
   return stream;
 }
 
@@ -29,9 +36,18 @@ StreamJson StreamToJson(const StreamProgress& stream) {
     json["ledger"].push_back({{"location", segment.location}, {"entries", segment.entries}});
   }
   for (const FilePosition& file : stream.recent) json["files"].push_back(PositionToJson(file));
+  for (const auto& [name, topic] : stream.topics) json["topics"].push_back(TopicToJson(name, topic));
   PutLetters(stream.letters, json);
   if (!stream.doubt.empty()) json["doubt"] = stream.doubt;
   return json;
+}
+
+Progress ParseProgress(std::string_view text) {
+  return ReadVersioned(text, kProgressVersion, "the table's stream progress", [](const StreamJson& json) {
+    Progress progress;
+    for (const auto& [name, value] : json.at("streams").items()) progress[name] = StreamFromJson(value);
+    return progress;
+  });
 }
 
 }  // namespace
@@ -39,18 +55,22 @@ StreamJson StreamToJson(const StreamProgress& stream) {
 Progress ReadProgress(const TableMetadata& table) {
   const CarriedProgress carried = FindProgress(table, kMainBranch);
   if (carried.text.empty()) return {};
-  return ReadVersioned(carried.text, kProgressVersion, "the table's stream progress", [&](const StreamJson& json) {
-    Progress progress;
-    for (const auto& [name, value] : json.at("streams").items()) {
-      StreamProgress& stream = progress[name] = StreamFromJson(value);
-      if (carried.doubt) stream.doubt = *carried.doubt;
-    }
-    return progress;
-  });
+  Progress progress = ParseProgress(carried.text);
+  for (StreamProgress& stream : progress | std::views::values) stream.doubt = carried.doubt.value_or(stream.doubt);
+  return progress;
+}
+
+std::optional<Progress> ReadProgressAt(const TableMetadata& table, const Snapshot& snapshot) {
+  const Snapshot* at = &snapshot;
+  for (size_t left = table.snapshots.size(); at != nullptr && left > 0; --left, at = table.ParentOf(*at)) {
+    if (at->summary.contains(kProgressKey)) return ParseProgress(GetString(at->summary, kProgressKey));
+  }
+  return std::nullopt;
 }
 
 std::string SerializeProgress(const Progress& progress) {
-  StreamJson json = {{"version", kProgressVersion}, {"streams", StreamJson::object()}};
+  const bool has_topics = std::ranges::any_of(progress, [](const auto& entry) { return !entry.second.topics.empty(); });
+  StreamJson json = {{"version", has_topics ? kProgressVersion : 1}, {"streams", StreamJson::object()}};
   for (const auto& [name, stream] : progress) json["streams"][name] = StreamToJson(stream);
   return json.dump();
 }

@@ -27,8 +27,9 @@ struct StagedLetters {
 struct StreamProgress {
   int64_t records = 0;
   int64_t committed_ms = 0;
-  std::vector<LedgerSegment> segments;   // Oldest first.
-  std::vector<FilePosition> recent;      // Newer than every segment.
+  std::vector<LedgerSegment> segments;  // Oldest first.
+  std::vector<FilePosition> recent;     // Newer than every segment.
+  TopicPositions topics;
   std::optional<StagedLetters> letters;  // Those of its last commit.
   std::string doubt;                     // Why the positions may not match the rows. Empty if they do.
 };
@@ -37,6 +38,10 @@ struct StreamProgress {
 using Progress = std::map<std::string, StreamProgress, std::less<>>;
 
 Progress ReadProgress(const TableMetadata& table);
+
+// The positions that the rows of `snapshot` were read up to. Nothing if neither it nor an ancestor that is left has
+// any.
+std::optional<Progress> ReadProgressAt(const TableMetadata& table, const Snapshot& snapshot);
 
 // For a snapshot's summary, under kProgressKey.
 std::string SerializeProgress(const Progress& progress);

@@ -4,6 +4,23 @@
 #include <crc32c/crc32c.h>
 
 namespace calve {
+namespace {
+
+void TakeMessages(Chunk& chunk, size_t count, PositionBook& positions) {
+  const auto taken = chunk.messages.first(count);
+  chunk.messages = chunk.messages.subspan(count);
+  if (taken.empty() && !chunk.messages.empty()) return;
+
+  const auto& [name, number] = chunk.origin->partition.value();
+  TopicPosition& topic = positions.EditTopic(name);
+  if (topic.id.empty()) topic.id = chunk.origin->topic_id;
+  if (std::ssize(topic.partitions) <= number) topic.partitions.resize(number + 1);
+  PartitionPosition& position = topic.partitions[number];
+  if (!taken.empty()) position = {.offset = taken.back().offset + 1, .leader_epoch = taken.back().leader_epoch};
+  if (chunk.messages.empty() && chunk.end_offset > position.offset) position = {.offset = chunk.end_offset};
+}
+
+}  // namespace
 
 void Fingerprinter::Add(std::string_view bytes, int64_t lines) {
   position_.bytes += std::ssize(bytes);
@@ -21,7 +38,20 @@ size_t Chunk::size() const {
   return rows ? rows->num_rows() : text.size();
 }
 
+int64_t Chunk::BytesOf(size_t count) const {
+  if (!origin->partition) return static_cast<int64_t>(count);
+  size_t bytes = 0;
+  for (const Message& message : messages.first(count)) {
+    bytes += message.key.value_or("").size() + message.value.value_or("").size();
+  }
+  return static_cast<int64_t>(bytes);
+}
+
 void Chunk::Take(size_t count, int64_t lines, bool with_records, PositionBook& positions) {
+  if (origin->partition) {
+    TakeMessages(*this, count, positions);
+    return;
+  }
   FilePosition& position = origin->taken.position();
   if (rows) {
     rows = rows->Slice(static_cast<int64_t>(count));

@@ -38,6 +38,7 @@ struct Origin {
   std::optional<FileInfo> file;
 
   std::optional<TopicPartition> partition;
+  std::string topic_id;
 
   // How far its records have been taken into checkpoints. Only the writer whose turn it is may touch this.
   Fingerprinter taken;
@@ -63,6 +64,9 @@ struct Chunk {
   std::span<const Message> messages;
   std::shared_ptr<const void> message_store;
 
+  // Where the partition stands once they are taken, if that is further: transactions and compaction leave gaps.
+  int64_t end_offset = 0;
+
   bool is_preamble = false;  // It has no record.
   bool is_cut = false;       // It is the start of a record past the size limit.
   bool ends_file = false;
@@ -71,6 +75,9 @@ struct Chunk {
   std::optional<FilePosition> completes;
 
   size_t size() const;
+
+  // The bytes of input in the first `count` of its text or messages.
+  int64_t BytesOf(size_t count) const;
 
   // Takes the front of the chunk into its origin's position.
   void Take(size_t count, int64_t lines, bool with_records, PositionBook& positions);

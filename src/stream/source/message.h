@@ -27,6 +27,7 @@ struct Message {
   std::vector<MessageHeader> headers;
   std::optional<int64_t> timestamp_ms;
   int64_t offset = 0;
+  int32_t leader_epoch = -1;
 };
 
 }  // namespace calve

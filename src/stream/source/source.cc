@@ -42,6 +42,14 @@ class SourceList final : public Source {
     for (const auto& source : sources_) source->Release(checkpoint);
   }
 
+  void NoteCommitted(int64_t checkpoint) override {
+    for (const auto& source : sources_) source->NoteCommitted(checkpoint);
+  }
+
+  void ReportTo(IngestMonitor& monitor) override {
+    for (const auto& source : sources_) source->ReportTo(monitor);
+  }
+
   void Rewind() override { std::ranges::for_each(sources_, &Source::Rewind); }
 
  private:

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/runtime.h"
+#include "stream/kafka/options.h"
+#include "stream/monitor/ingest_monitor.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
@@ -31,6 +33,13 @@ class Source {
   // Checkpoints up to this one are in the table.
   virtual void Release(int64_t /*checkpoint*/) {}
 
+  // The same news, for the source to pass on to the outside. Unlike the rest, this may come from any thread at any
+  // time, and it should come again now and then while nothing is being read.
+  virtual void NoteCommitted(int64_t /*checkpoint*/) {}
+
+  // From now on, tells `monitor` of its lag and whether it can be reached, and waits for nothing once that says stop.
+  virtual void ReportTo(IngestMonitor& /*monitor*/) {}
+
   // Abandons the pass. The next starts after the last released checkpoint.
   virtual void Rewind() = 0;
 
@@ -39,12 +48,14 @@ class Source {
 };
 
 struct SourceOptions {
-  std::vector<std::string> names;  // Files, folders, globs, named pipes, or "-".
+  std::vector<std::string> names;  // Files, folders, globs, named pipes, "-", or Kafka URLs.
   FormatOptions format;
   bool follow = false;
   bool reload_rewritten = false;
   size_t chunk_bytes = size_t{1} << 20;
-  std::string spill_folder;  // Empty: the system's temporary folder.
+  std::string spill_folder;                 // Empty: the system's temporary folder.
+  int64_t memory_limit = int64_t{1} << 30;  // Of the whole run. A source takes a small part.
+  KafkaOptions kafka;
 
   std::string table_location;  // Never read as input.
   std::string reset_command;   // `calve stream reset` for this table and stream, for messages.
