@@ -39,3 +39,4 @@ calve_test_program(calve_bench_driver calve_table tests/driver/driver.cc tests/d
 target_compile_options(calve_bench_driver PRIVATE -O2)
 
 include(cmake/fuzz.cmake)
+include(cmake/simulation.cmake)
