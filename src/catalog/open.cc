@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "catalog/config.h"
 #include "catalog/hadoop/hadoop_catalog.h"
@@ -49,8 +51,11 @@ std::shared_ptr<Catalog> OpenByType(const CatalogConfig& config, Runtime runtime
   if (!warehouse.empty()) warehouse = LocalLocation(storage->Canonical(warehouse));
 
   if (type != "hadoop") {
-    return OpenSqlCatalog({.name = config.name, .database_path = storage->Canonical(database), .warehouse = warehouse},
-                          storage, std::move(runtime));
+    SqlCatalogOptions options{
+        .name = config.name, .database_path = storage->Canonical(database), .warehouse = warehouse};
+    const int64_t timeout = GetInteger(config.properties, "sqlite.busy-timeout-ms", options.busy_timeout_ms);
+    options.busy_timeout_ms = static_cast<int>(std::clamp<int64_t>(timeout, 0, INT32_MAX));
+    return OpenSqlCatalog(std::move(options), storage, std::move(runtime));
   }
   if (warehouse.empty()) Fail(ErrorKind::kUsage, "it has no `warehouse`. Give the folder that holds its tables");
   return OpenHadoopCatalog(warehouse, storage, std::move(runtime));

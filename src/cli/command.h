@@ -20,6 +20,7 @@ namespace calve {
 struct Context {
   CatalogChoice choice;
   int64_t threads = 0;
+  bool logs_json = false;
   int exit_status = 0;  // For a command that ends without an error.
 
   Runtime MakeRuntime() const { return SystemRuntime(static_cast<int>(threads)); }

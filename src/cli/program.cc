@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/log_format.h"
 #include "cli/print.h"
 #include "data/output/text_table.h"
 
@@ -52,6 +53,7 @@ void AddGlobalFlags(CLI::App& program, Context& context) {
   AddNumberFlag(
       program, "--threads", 1, 1024, [&](int64_t count) { context.threads = count; },
       "Threads that compute (default: one for each core)");
+  AddLogFormatFlag(program, context);
 
   Limits& limits = ProcessLimits();
   AddSizeFlag(

@@ -33,7 +33,10 @@ class IngestRun {
       : table_(std::move(table)),
         options_(options),
         monitor_(monitor),
-        run_{.stream = options.stream, .run_id = runtime().random->Uuid(), .new_table_uuid = runtime().random->Uuid()},
+        run_{.stream = options.stream,
+             .run_id = runtime().random->Uuid(),
+             .new_table_uuid = runtime().random->Uuid(),
+             .watermark = options.watermark},
         reading_(table_, std::move(source), options, monitor),
         committer_(table_, {.run = run_,
                             .retry = Retries(),
@@ -54,6 +57,7 @@ class IngestRun {
 
   bool Run() {
     PublishLetters(table_, options_.stream);
+    monitor_.started = true;
     while (true) {
       const Round round = reading_.Run(NextPlan());
       const bool pauses = round.is_last || round.was_interrupted() || options_.overwrite;

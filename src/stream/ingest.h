@@ -10,6 +10,7 @@
 #include "data/arrow_schema.h"
 #include "stream/format/input_format.h"
 #include "stream/kafka/options.h"
+#include "stream/monitor/event_time.h"
 #include "stream/monitor/ingest_monitor.h"
 
 namespace calve {
@@ -39,6 +40,7 @@ struct IngestOptions {
   bool follow = false;
   Milliseconds checkpoint_interval{10'000};
   std::optional<int64_t> checkpoint_rows;
+  WatermarkOptions watermark;
 
   int64_t memory_limit = int64_t{1} << 30;
   std::string spill_folder;

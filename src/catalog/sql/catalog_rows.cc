@@ -40,15 +40,19 @@ std::string NamespaceKey(const Namespace& space) {
   return Join(space, ".");
 }
 
-CatalogRows::CatalogRows(std::string catalog_name, std::string database_path, std::shared_ptr<Storage> storage)
-    : catalog_name_(std::move(catalog_name)), database_path_(std::move(database_path)), storage_(std::move(storage)) {}
+CatalogRows::CatalogRows(std::string catalog_name, std::string database_path, int busy_timeout_ms,
+                         std::shared_ptr<Storage> storage)
+    : catalog_name_(std::move(catalog_name)),
+      database_path_(std::move(database_path)),
+      busy_timeout_ms_(busy_timeout_ms),
+      storage_(std::move(storage)) {}
 
 bool CatalogRows::Connect(bool create) {
   if (has_tables_) return true;
   if (database_ == nullptr) {
     if (!create && !storage_->Stat(database_path_)) return false;
     if (create) storage_->CreateFolder(std::string(ParentOf(database_path_)));
-    database_ = std::make_unique<Sqlite>(database_path_, create);
+    database_ = std::make_unique<Sqlite>(database_path_, create, busy_timeout_ms_);
   }
   // The file may be there before its tables are, while another process sets it up.
   const auto found = database_->Query(

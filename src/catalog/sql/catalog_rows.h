@@ -17,7 +17,8 @@ namespace calve {
 // The database is made by the first change; until then it reads as empty. Errors are those of Sqlite.
 class CatalogRows {
  public:
-  CatalogRows(std::string catalog_name, std::string database_path, std::shared_ptr<Storage> storage);
+  CatalogRows(std::string catalog_name, std::string database_path, int busy_timeout_ms,
+              std::shared_ptr<Storage> storage);
 
   // Makes all that `work` reads and changes one transaction. The changes below need one.
   void Transact(const std::function<void()>& work);
@@ -46,6 +47,7 @@ class CatalogRows {
 
   std::string catalog_name_;
   std::string database_path_;
+  int busy_timeout_ms_;
   std::shared_ptr<Storage> storage_;
   std::recursive_mutex mutex_;
   std::unique_ptr<Sqlite> database_;

@@ -16,7 +16,7 @@ class SqlCatalog final : public FileCatalog {
   SqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> files, Runtime runtime)
       : FileCatalog(std::move(files), std::move(runtime)),
         options_(std::move(options)),
-        rows_(options_.name, options_.database_path, storage()) {}
+        rows_(options_.name, options_.database_path, options_.busy_timeout_ms, storage()) {}
 
   std::string Describe() const override {
     return Format("SQLite catalog {} at {}", Quote(options_.name), options_.database_path);

@@ -12,6 +12,7 @@ struct SqlCatalogOptions {
   std::string name = "default";  // One database may hold many catalogs.
   std::string database_path;     // Of a SQLite file; absolute.
   std::string warehouse;         // The location under which new tables go. Without one, none can be created.
+  int busy_timeout_ms = 60'000;  // How long a call waits for another process's lock.
 };
 
 // The catalog that Java's JdbcCatalog and PyIceberg's SqlCatalog also open. Any number of processes may share it.

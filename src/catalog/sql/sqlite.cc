@@ -10,8 +10,6 @@
 namespace calve {
 namespace {
 
-constexpr int kBusyTimeoutMs = 60'000;
-
 int PrimaryCode(int code) { return code & 0xFF; }
 
 // These stop a COMMIT before the step that makes it count. Any other, such as a failed sync, may come after it.
@@ -23,11 +21,11 @@ bool FailedBeforeCommitPoint(int code) {
 
 }  // namespace
 
-Sqlite::Sqlite(std::string path, bool create) : path_(std::move(path)) {
+Sqlite::Sqlite(std::string path, bool create, int busy_timeout_ms) : path_(std::move(path)) {
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE | (create ? SQLITE_OPEN_CREATE : 0);
   try {
     if (sqlite3_open_v2(path_.c_str(), &connection_, flags, nullptr) != SQLITE_OK) FailWithLastError();
-    sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
+    sqlite3_busy_timeout(connection_, busy_timeout_ms);
     // The rollback journal stays, because a write-ahead log cannot be read from a read-only folder. Deleting the
     // journal is the commit, and only EXTRA syncs that.
     Execute("PRAGMA synchronous = EXTRA");

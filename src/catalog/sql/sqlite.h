@@ -12,13 +12,13 @@ struct sqlite3;
 namespace calve {
 
 // A connection to a database file that other processes use too. For one thread at a time. A lock that is not released
-// within a minute is kUnavailable; a disk that refuses is kIo.
+// within the timeout is kUnavailable; a disk that refuses is kIo.
 class Sqlite {
  public:
   using Parameters = std::initializer_list<std::string_view>;
 
   // A file that may not be written is opened for reading.
-  Sqlite(std::string path, bool create);
+  Sqlite(std::string path, bool create, int busy_timeout_ms = 60'000);
   ~Sqlite();
   Sqlite(const Sqlite&) = delete;
   Sqlite& operator=(const Sqlite&) = delete;

@@ -4,7 +4,9 @@
 
 #include "cli/command.h"
 #include "cli/ingest/format_flags.h"
+#include "cli/ingest/job_file.h"
 #include "cli/ingest/progress_display.h"
+#include "cli/ingest/supervision.h"
 #include "cli/kafka_flags.h"
 #include "cli/print.h"
 #include "cli/stop_signals.h"
@@ -20,6 +22,7 @@ struct IngestFlags {
   std::vector<std::string> words;
   std::vector<std::string> properties;
   IngestOptions options;
+  MetricsFlags metrics;
   bool dry_run = false;
   OutputForm form = OutputForm::kTable;
 };
@@ -43,7 +46,7 @@ IngestOptions OptionsFrom(const IngestFlags& flags) {
 void RunLoad(Context& context, const IngestOptions& options, const std::function<bool(IngestMonitor&)>& load) {
   IngestMonitor monitor;
   const StopSignals signals(monitor.stop);
-  const ProgressDisplay display(monitor);
+  const ProgressDisplay display(monitor, !context.logs_json);
   const auto summarize = [&] { Log(LogLevel::kNotice, display.Summary(ToString(options.table))); };
   try {
     const bool finished = load(monitor);
@@ -152,18 +155,21 @@ void AddIngestCommand(CLI::App& program, Context& context) {
                                   "calve ingest export.csv demo.prices --mode overwrite --dry-run",
                                   "producer | calve ingest - demo.orders --schema 'id BIGINT, total DECIMAL(12, 2)'"});
   const auto flags = std::make_shared<IngestFlags>();
-  command
-      .add_option("SOURCE_TABLE", flags->words,
-                  "SOURCE... TABLE: files, folders, globs, - or kafka://HOST:PORT/TOPIC, then NAMESPACE.NAME")
-      ->type_name("")
-      ->required();
+  CLI::Option* words =
+      command
+          .add_option("SOURCE_TABLE", flags->words,
+                      "SOURCE... TABLE: files, folders, globs, - or kafka://HOST:PORT/TOPIC, then NAMESPACE.NAME")
+          ->type_name("");
   command.usage("calve ingest [OPTIONS] SOURCE... TABLE");
+  AddJobFlag(command, *words);
   AddFormatFlags(command, flags->options.format);
   AddTableFlags(command, *flags);
   AddStreamFlags(command, flags->options);
   AddKafkaFlags(command, flags->options.kafka);
   AddCheckpointFlags(command, flags->options);
+  AddWatermarkFlags(command, flags->options.watermark);
   AddResourceFlags(command, flags->options);
+  AddMetricsFlags(command, flags->metrics);
   command.add_flag("--dry-run", flags->dry_run, "Show the schema and the first rows, and write nothing");
   AddOutputFlag(command, flags->form, {"table", "json", "csv"});
   AddCellFlags(command, flags->options.format);
@@ -175,7 +181,8 @@ void AddIngestCommand(CLI::App& program, Context& context) {
       return;
     }
     RunLoad(context, options, [&](IngestMonitor& monitor) {
-      return Ingest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
+      const Supervision supervision(context, options, flags->metrics, monitor);
+      return Ingest(supervision.catalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
     });
   });
 }
@@ -196,7 +203,8 @@ void AddRetryCommand(CLI::App& program, Context& context) {
   command.callback([flags, &context] {
     flags->options.table = ParseTableName(flags->words.front());
     RunLoad(context, flags->options, [&](IngestMonitor& monitor) {
-      return RetryDeadLetters(context.OpenCatalog(), flags->options, context.MakeRuntime(), monitor);
+      const Supervision supervision(context, flags->options, {}, monitor);
+      return RetryDeadLetters(supervision.catalog(), flags->options, context.MakeRuntime(), monitor);
     });
   });
 }

@@ -12,8 +12,8 @@
 
 namespace calve {
 
-ProgressDisplay::ProgressDisplay(const IngestMonitor& monitor) : monitor_(monitor) {
-  if (isatty(STDERR_FILENO) == 0) return;
+ProgressDisplay::ProgressDisplay(const IngestMonitor& monitor, bool wanted) : monitor_(monitor) {
+  if (!wanted || isatty(STDERR_FILENO) == 0) return;
   outer_sink_ = SetLogSink([this](LogLevel level, std::string_view message) {
     const std::scoped_lock lock(mutex_);
     Show("");

@@ -9,11 +9,11 @@
 
 namespace calve {
 
-// While it lives, keeps a progress bar on the last line of the terminal, below what is logged. Elsewhere it shows
-// nothing.
+// While it lives, keeps a progress bar on the last line of the terminal, below what is logged. Elsewhere, or if
+// not wanted, it shows nothing.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(const IngestMonitor& monitor);
+  ProgressDisplay(const IngestMonitor& monitor, bool wanted);
   ~ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;

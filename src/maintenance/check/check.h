@@ -15,7 +15,7 @@ struct CheckOptions {
 };
 
 struct Finding {
-  bool is_damage = true;  // Otherwise a warning: a flaw that sound writers leave, and that changes no result.
+  bool is_damage = true;  // Otherwise a warning: a flaw that other writers are known to leave, and readers bear.
   std::string rule;
   std::string file;
   std::optional<SnapshotId> snapshot_id;  // The newest snapshot in which it was seen.

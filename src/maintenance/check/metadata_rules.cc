@@ -60,7 +60,15 @@ void CheckPartitionFieldIds(const TableMetadata& table, const Suspect& file) {
 }
 
 void CheckDefinition(const TableMetadata& table, const Suspect& file) {
-  file.Try("schema", [&] { ValidateSchema(table.schema(), table.format_version); });
+  file.Try("schema", [&] { ValidateSchema(table.schema(), kNewestFormatVersion); });
+  ForEachField(table.schema().fields, [&](const Field& field) {
+    const auto too_new = [&](std::string_view what) {
+      return Format("column {} has {} that version {} lacks", Quote(field.name), what, table.format_version);
+    };
+    if (!field.type.is_nested() && MinFormatVersion(field.type) > table.format_version)
+      file.Damage("schema", too_new("a type"));
+    if (!IsNull(field.initial_default) && table.format_version < 3) file.Warn("schema", too_new("a default"));
+  });
   file.Try("partition-spec", [&] { ValidateSpec(table.spec(), table.schema()); });
   file.Try("sort-order", [&] { ValidateSortOrder(table.sort_order(), table.schema()); });
   if (const auto mapping = table.properties.find(kNameMappingProperty); mapping != table.properties.end()) {
@@ -103,8 +111,8 @@ void CheckLogs(const TableMetadata& table, const Suspect& file) {
   }
   const Snapshot* head = table.Head();
   if (head != nullptr && !table.snapshot_log.empty() && table.snapshot_log.back().snapshot_id != head->id) {
-    file.Damage("snapshot-log", Format("it ends with snapshot {}, but the current one is {}",
-                                       table.snapshot_log.back().snapshot_id, head->id));
+    file.Warn("snapshot-log", Format("it ends with snapshot {}, but the current one is {}",
+                                     table.snapshot_log.back().snapshot_id, head->id));
   }
 }
 

@@ -93,6 +93,7 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
                         {std::string(kStreamKey), run.stream},
                         {"calve.run-id", run.run_id},
                         {"calve.checkpoint", std::to_string(checkpoint.number)}};
+  StageWatermark(attempt, checkpoint.files, run.watermark, summary);
   SnapshotBuilder snapshot(attempt);
   snapshot.Add(checkpoint.files);
   if (checkpoint.overwrites) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "stream/commit/checkpoint.h"
+#include "stream/monitor/event_time.h"
 #include "stream/progress/ledger.h"
 #include "table/commit/attempt.h"
 
@@ -12,6 +13,7 @@ struct StreamRun {
   std::string stream;
   std::string run_id;
   std::string new_table_uuid;  // Used if the run creates the table.
+  WatermarkOptions watermark;
 };
 
 // Whether the checkpoint's files still suit the table: no other writer has changed its schema or partitioning.

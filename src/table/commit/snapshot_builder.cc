@@ -9,6 +9,7 @@
 #include "table/locations.h"
 #include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
+#include "table/watermark.h"
 
 namespace calve {
 namespace {
@@ -114,6 +115,7 @@ std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Prop
   summary["manifests-created"] = std::to_string(created_.size() + replaced_);
   summary["manifests-kept"] = std::to_string(inherited_.size() - replaced_);
   summary["manifests-replaced"] = std::to_string(replaced_);
+  CarryWatermark(table, parent, summary);
   if (!summary.contains(kProgressKey)) {
     // Progress in doubt is not carried: that would settle the doubt by accident.
     CarriedProgress progress = FindProgress(table, table.refs.contains(branch_) ? branch_ : kMainBranch);

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/runtime.h"
+#include "catalog/catalog.h"
+#include "stream/monitor/ingest_monitor.h"
+
+namespace calve {
+
+// The catalog as a running ingest sees it. A call waits out an outage, so that no stage of the job has to, and the
+// monitor and the log tell of it. It gives up after `patience`, or soon after the monitor is told to stop. A commit
+// comes back sooner, as kUnavailable, for the commit loop to make it afresh.
+class PatientCatalog final : public Catalog {
+ public:
+  PatientCatalog(std::shared_ptr<Catalog> catalog, Runtime runtime, IngestMonitor& monitor, Milliseconds patience)
+      : catalog_(std::move(catalog)), runtime_(std::move(runtime)), monitor_(monitor), patience_(patience) {}
+
+  // The table's newest version that has passed through here. It never waits for the catalog.
+  std::optional<TableVersion> LastSeen(const std::string& table) const;
+
+  std::string Describe() const override { return catalog_->Describe(); }
+  std::vector<Namespace> ListNamespaces(const Namespace& parent) override;
+  std::vector<TableName> ListTables(const Namespace& space) override;
+  bool CreateNamespace(const Namespace& space) override;
+  bool DropNamespace(const Namespace& space) override;
+  std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) override;
+  TableSite SiteFor(const TableName& name) override;
+  CommitResult Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) override;
+  bool DropTable(const TableName& name) override;
+  void RenameTable(const TableName& from, const TableName& to) override;
+  void RegisterTable(const TableName& name, const std::string& metadata_location) override;
+
+ private:
+  // A run of failures. Reads and writes each have their own, since a catalog may answer the one and not the other.
+  struct Failures {
+    std::optional<Milliseconds> first;
+    Milliseconds last{};
+
+    bool is_outage() const;
+  };
+
+  template <typename Call>
+  auto Patiently(Failures& failures, Milliseconds patience, const Call& call);
+  // Whether to give up.
+  bool NoteFailure(Failures& failures, std::string_view cause);
+  void NoteSuccess(Failures& failures);
+  void Remember(const TableName& name, const TableVersion& version);
+
+  std::shared_ptr<Catalog> catalog_;
+  Runtime runtime_;
+  IngestMonitor& monitor_;
+  Milliseconds patience_;
+
+  mutable std::mutex mutex_;
+  Failures reads_;
+  Failures writes_;
+  std::optional<Milliseconds> stopped_at_;
+  std::map<std::string, TableVersion> seen_;
+};
+
+}  // namespace calve

@@ -1,0 +1,36 @@
+#include "table/watermark.h"
+
+#include "base/iso8601.h"
+
+namespace calve {
+namespace {
+
+std::optional<Watermark> WatermarkIn(const Properties& properties) {
+  const std::optional<int64_t> micros = ParseDateTime(GetString(properties, kWatermarkKey)).and_then(&DateTime::Micros);
+  if (!micros) return std::nullopt;
+  return Watermark{.micros = *micros, .column = GetString(properties, kWatermarkColumnKey)};
+}
+
+}  // namespace
+
+Properties Watermark::ToProperties() const {
+  return {{std::string(kWatermarkKey), FormatTimestampMicros(micros) + "+00:00"},
+          {std::string(kWatermarkColumnKey), column}};
+}
+
+std::optional<Watermark> FindWatermark(const TableMetadata& table, const Snapshot* snapshot) {
+  if (!table.properties.contains(kWatermarkKey)) return std::nullopt;
+  for (; snapshot != nullptr; snapshot = table.ParentOf(*snapshot)) {
+    if (GetString(snapshot->summary, "engine-name") == "calve") return WatermarkIn(snapshot->summary);
+    if (!snapshot->parent_id) return std::nullopt;
+    if (table.ParentOf(*snapshot) == nullptr) return WatermarkIn(table.properties);
+  }
+  return std::nullopt;
+}
+
+void CarryWatermark(const TableMetadata& table, const Snapshot* parent, Properties& summary) {
+  if (summary.contains(kWatermarkKey)) return;
+  if (const std::optional<Watermark> watermark = FindWatermark(table, parent)) summary.merge(watermark->ToProperties());
+}
+
+}  // namespace calve
