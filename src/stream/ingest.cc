@@ -10,6 +10,7 @@
 #include "stream/dead_letters/retry_source.h"
 #include "stream/reading.h"
 #include "stream/retype.h"
+#include "stream/stepped_run.h"
 #include "table/commit/commit.h"
 #include "table/locations.h"
 #include "table/write/writer_pool.h"
@@ -27,7 +28,7 @@ constexpr Milliseconds kCommitGrace{18'000};
 constexpr Milliseconds kRowCountGrace{1'000};
 
 // Drives one run: rounds of the writers, each followed by a checkpoint for the committer.
-class IngestRun {
+class IngestRun final : public SteppedRun {
  public:
   IngestRun(Table table, std::unique_ptr<Source> source, const IngestOptions& options, IngestMonitor& monitor)
       : table_(std::move(table)),
@@ -46,7 +47,8 @@ class IngestRun {
     ForgetOutput();
   }
 
-  ~IngestRun() {
+  ~IngestRun() override {
+    if (prepared_) DeleteFilesOf(table_.storage(), *prepared_);
     committer_.Wait();
     PublishTotals();
   }
@@ -72,6 +74,39 @@ class IngestRun {
       }
       reading_.source().Release(PublishTotals().last_checkpoint);
     }
+  }
+
+  Round Prepare() override {
+    if (checkpoints_ == 0) PublishLetters(table_, options_.stream);
+    while (true) {
+      RoundPlan plan = NextPlan();
+      plan.records = kUnlimited;
+      plan.deadline.reset();
+      plan.ends_when_idle = false;
+      plan.stopping = [] { return false; };
+      Round round = reading_.Run(std::move(plan));
+      if (round.must_replay && !round.error) {
+        Replay(round);
+      } else if (round.retype) {
+        Retype(*round.retype);
+      } else {
+        Assert(round.error || round.is_complete, "a step must take all of its source");
+        if (!round.error && IsWorthCommitting(round)) prepared_ = Seal(round);
+        return round;
+      }
+    }
+  }
+
+  bool CommitPrepared() override {
+    const bool fits = !prepared_ || (committer_.Submit(*std::exchange(prepared_, {})) && committer_.Drain());
+    if (!fits) StartOver();
+    PublishTotals();
+    return fits;
+  }
+
+  void Abandon() override {
+    if (prepared_) DeleteFilesOf(table_.storage(), *std::exchange(prepared_, {}));
+    StartOver();
   }
 
  private:
@@ -192,6 +227,10 @@ class IngestRun {
       if (!round.is_last) NoticeIfDropped();
       return true;
     }
+    return committer_.Submit(Seal(round));
+  }
+
+  Checkpoint Seal(const Round& round) {
     Checkpoint checkpoint = reading_.destination().Seal();
     checkpoint.number = ++checkpoints_;
     checkpoint.records = round.records - round.bad_records;
@@ -202,7 +241,7 @@ class IngestRun {
     checkpoint.letters = letters_->Close();
     held_records_ = 0;
     reading_.source().Mark(checkpoint.number);
-    return committer_.Submit(std::move(checkpoint));
+    return checkpoint;
   }
 
   // An idle stream has no commit to tell it.
@@ -255,6 +294,7 @@ class IngestRun {
   Committer committer_;
   std::unique_ptr<WriterPool> writers_;
   std::unique_ptr<LetterWriter> letters_;
+  std::optional<Checkpoint> prepared_;
   int64_t checkpoints_ = 0;
   int64_t held_records_ = 0;  // Read in earlier rounds, and not submitted.
   int64_t refused_records_ = 0;
@@ -290,6 +330,11 @@ bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Stora
   Log(LogLevel::kNotice,
       Format("Stream:   {} {}", options.stream, DescribeStart(run.positions(), options.kafka.start)));
   return run.Run();
+}
+
+std::unique_ptr<SteppedRun> OpenSteppedRun(Table table, std::unique_ptr<Source> source, const IngestOptions& options,
+                                           IngestMonitor& monitor) {
+  return std::make_unique<IngestRun>(std::move(table), std::move(source), options, monitor);
 }
 
 bool RetryDeadLetters(const std::shared_ptr<Catalog>& catalog, IngestOptions options, const Runtime& runtime,

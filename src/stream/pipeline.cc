@@ -174,14 +174,15 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
   const Origin& origin = *chunk.origin;
   const FilePosition& at = origin.taken.position();
   const bool is_message = origin.partition.has_value();
-  const Letter letter{.source = origin.name,
-                      .line = is_message ? chunk.messages.front().offset : at.lines + 1,
-                      .position = is_message   ? chunk.messages.front().offset
-                                  : chunk.rows ? at.lines
-                                               : at.bytes,
-                      .reason = bad.refusal.reason + (retype ? destination_.RetypeAdvice(*retype) : ""),
-                      .raw = std::move(bad.raw),
-                      .format = origin.format};
+  Letter letter{.source = origin.name,
+                .line = is_message ? chunk.messages.front().offset : at.lines + 1,
+                .position = is_message   ? chunk.messages.front().offset
+                            : chunk.rows ? at.lines
+                                         : at.bytes,
+                .reason = bad.refusal.reason + (retype ? destination_.RetypeAdvice(*retype) : ""),
+                .raw = std::move(bad.raw),
+                .format = origin.format};
+  if (origin.locate) origin.locate(letter.line, letter.position);
   if (plan_.reject && !bad.is_too_large) {
     plan_.reject(letter);
     ++round_.bad_records;

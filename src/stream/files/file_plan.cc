@@ -25,6 +25,13 @@ bool ExtendsName(std::string_view location, std::string_view original) {
   return name.starts_with(start) && (name == start || std::string_view(".-_").contains(name[start.size()]));
 }
 
+FilePosition StartOf(const FilePosition& position) {
+  return {.location = position.location,
+          .sample_bytes = position.sample_bytes,
+          .is_rotated = position.is_rotated,
+          .cursor = position.cursor};
+}
+
 template <typename Stamp>
 bool IsUnchanged(const FileInfo& file, const Stamp& before) {
   return file.size == before.size && file.modified_ns == before.modified_ns && file.identity == before.identity;
@@ -176,6 +183,9 @@ class FilePlanner::Pass {
     }
     FilePosition end = PositionAtEnd(storage_, entry.file, options_.format);
     end.location = old.location;
+    end.cursor = old.cursor;
+    end.is_unread = old.is_unread;
+    if (end.is_unread) end.size = -1;
     Inherit(entry, end);
   }
 
@@ -263,6 +273,7 @@ class FilePlanner::Pass {
         entry.from->identity = entry.file.info.identity;
         positions_.Set(*entry.from);
       }
+      if (entry.from->is_unread) entry.from = StartOf(*entry.from);
       if (!entry.is_done) work.push_back({.file = std::move(entry.file), .from = *std::move(entry.from)});
     }
     // Rotated files come first, oldest first.

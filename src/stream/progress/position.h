@@ -35,12 +35,17 @@ struct FilePosition {
   int64_t modified_ns = 0;
   uint64_t identity = 0;
 
-  // For a source that is no file: where it stands, in its own terms.
+  // For a source that is no file: where it stands, in its own terms. For a file of a routed stream: the name by which
+  // the tables know it.
   std::string cursor;
+
+  // The bytes serve only to know the file again, and it is to be read from its start.
+  bool is_unread = false;
 
   bool is_start() const { return bytes == 0 && lines == 0; }
   bool SameBytesAs(const FilePosition& other) const {
-    return bytes == other.bytes && lines == other.lines && checksum == other.checksum && cursor == other.cursor;
+    return bytes == other.bytes && lines == other.lines && checksum == other.checksum && cursor == other.cursor &&
+           is_unread == other.is_unread;
   }
 };
 

@@ -12,6 +12,7 @@ StreamJson PositionToJson(const FilePosition& position) {
                      {"sample", position.sample_bytes},
                      {"identity", position.identity}};
   if (position.is_rotated) json["rotated"] = true;
+  if (position.is_unread) json["unread"] = true;
   if (!position.cursor.empty()) json["cursor"] = position.cursor;
   if (position.size >= 0) json["complete"] = {position.size, position.modified_ns};
   return json;
@@ -27,7 +28,8 @@ FilePosition PositionFromJson(const StreamJson& json) {
                         .sample_bytes = json.at("sample"),
                         .is_rotated = json.value("rotated", false),
                         .identity = json.at("identity"),
-                        .cursor = json.value("cursor", "")};
+                        .cursor = json.value("cursor", ""),
+                        .is_unread = json.value("unread", false)};
   const auto hex = json.find("location-hex");
   position.location =
       hex != json.end() ? FromHex(hex->get<std::string>()).value_or("") : json.at("location").get<std::string>();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,9 @@ struct Origin {
 
   // A position is recorded only from the first record on: until then, the format may be detected anew.
   bool has_records = false;
+
+  // For records picked out of another input: turns a line and position here into those there.
+  std::function<void(int64_t& line, int64_t& position)> locate;
 };
 
 // Parsers may read this many bytes past the end of a chunk.
