@@ -43,7 +43,9 @@ CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& req
   try {
     *next = ApplyUpdates(base != nullptr ? *base->metadata : *next, request.updates, runtime_.clock->WallMillis());
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kConflict) throw;
+    // Updates that fitted the version they were planned on may not fit this one, as a tag for a snapshot now expired.
+    const bool has_moved = known != nullptr && base != nullptr && known->metadata_location != base->metadata_location;
+    if (error.kind() != ErrorKind::kConflict && !has_moved) throw;
     return {.outcome = Outcome::kRejected, .reason = error.what()};
   }
   std::vector<std::string> unlogged;
@@ -64,7 +66,7 @@ std::string FileCatalog::WriteMetadataFile(const TableVersion* base, const Table
   std::string location =
       JoinLocation(GetString(next.properties, "write.metadata.path", JoinLocation(next.location, kMetadataFolder)),
                    Format("{:05}-{}{}", version, runtime_.random->Uuid(), MetadataSuffix(gzip)));
-  storage_->WriteFile(location, SerializeTableMetadata(next, gzip));
+  storage_->WriteFile(location, Serialize(next, gzip));
   return location;
 }
 

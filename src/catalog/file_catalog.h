@@ -6,6 +6,7 @@
 
 #include "base/runtime.h"
 #include "catalog/catalog.h"
+#include "spec/metadata_serializer.h"
 
 namespace calve {
 
@@ -40,6 +41,8 @@ class FileCatalog : public Catalog {
   // Writes `next` durably as "<version>-<uuid>.metadata.json" and returns the location.
   std::string WriteMetadataFile(const TableVersion* base, const TableMetadata& next) const;
 
+  std::string Serialize(const TableMetadata& next, bool gzip) const { return serializer_.Serialize(next, gzip); }
+
   static bool WantsGzip(const TableMetadata& metadata);
 
   const std::shared_ptr<Storage>& storage() const { return storage_; }
@@ -47,6 +50,7 @@ class FileCatalog : public Catalog {
  private:
   std::shared_ptr<Storage> storage_;
   Runtime runtime_;
+  mutable MetadataSerializer serializer_;
 };
 
 }  // namespace calve

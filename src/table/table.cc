@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/table_memory.h"
 #include "table/portability.h"
 
 namespace calve {
@@ -36,6 +37,7 @@ Table Table::ReadOnly(TableVersion version, Runtime runtime) {
   Table table;
   table.version_ = std::move(version);
   table.runtime_ = std::move(runtime);
+  table.memory_ = std::make_shared<TableMemory>();
   return table;
 }
 
@@ -53,12 +55,15 @@ std::string Table::Label() const { return catalog_ ? ToString(name_) : version_.
 
 void Table::Refresh() {
   if (!catalog_) return;
-  std::optional<TableVersion> current = catalog_->Load(name_, exists() ? &version_ : nullptr);
+  const TableVersion known = memory_->latest().value_or(version_);
+  std::optional<TableVersion> current = catalog_->Load(name_, known.metadata ? &known : nullptr);
   if (exists() && !current) Fail(ErrorKind::kNotFound, "the table {} has been dropped or renamed", Label());
   if (exists() && !metadata().uuid.empty() && current->metadata->uuid != metadata().uuid) {
     Fail(ErrorKind::kNotFound, "the table {} has been replaced by another of the same name", Label());
   }
-  if (current) version_ = *std::move(current);
+  if (!current) return;
+  version_ = *std::move(current);
+  memory_->RememberVersion(version_);
 }
 
 CommitResult Table::Swap(const CommitRequest& request) {
@@ -68,6 +73,7 @@ CommitResult Table::Swap(const CommitRequest& request) {
   if (result.outcome == Outcome::kApplied) {
     WarnOfUnportableColumns(Label(), version_.metadata.get(), *result.table.metadata);
     version_ = result.table;
+    memory_->RememberVersion(version_);
   }
   return result;
 }

@@ -9,6 +9,8 @@
 
 namespace calve {
 
+class TableMemory;
+
 // A handle on one table, at the version last seen. Cheap to copy; use each copy from one thread at a time.
 class Table {
  public:
@@ -32,6 +34,9 @@ class Table {
   Storage& storage() const { return *version_.storage; }
   const Runtime& runtime() const { return runtime_; }
 
+  // Shared with the copies of this handle, whose commits therefore take turns and need not read each other's.
+  const std::shared_ptr<TableMemory>& memory() const { return memory_; }
+
   // The name, or the path of a table that has none.
   std::string Label() const;
 
@@ -50,6 +55,7 @@ class Table {
   Runtime runtime_;
   TableVersion version_;
   std::string planned_location_;
+  std::shared_ptr<TableMemory> memory_;
 };
 
 }  // namespace calve

@@ -94,7 +94,7 @@ class HadoopCatalog final : public FileCatalog {
     // Racing writers must contend for one file name, so a change of codec takes effect one version later.
     WantsGzip(next);
     const bool gzip = base != nullptr && WantsGzip(*base->metadata);
-    const std::string bytes = SerializeTableMetadata(next, gzip);
+    const std::string bytes = Serialize(next, gzip);
     const std::string folder = MetadataFolder(PartsOf(name));
     const int64_t version = base != nullptr ? VersionOfMetadataFile(base->metadata_location).value_or(0) + 1 : 1;
     const VersionFile file{.version = version,

@@ -1,10 +1,15 @@
+#include <functional>
+
 #include "avro/compression.h"
 #include "spec/codec/json.h"
+#include "spec/metadata_serializer.h"
 
 namespace calve {
 namespace {
 
-constexpr size_t kUsualSnapshotJsonBytes = 1024;
+constexpr size_t kUsualSnapshotJsonBytes = 1536;
+
+using SnapshotWriter = std::function<void(JsonWriter&, const std::shared_ptr<const Snapshot>&)>;
 
 void WriteLayoutJson(JsonWriter& out, const TableMetadata& table) {
   if (table.format_version == 1) {
@@ -31,10 +36,8 @@ void WriteRefsJson(JsonWriter& out, const TableMetadata& table) {
   out.EndObject();
 }
 
-void WriteHistoryJson(JsonWriter& out, const TableMetadata& table) {
-  out.ArrayMember("snapshots", table.snapshots, [&table](JsonWriter& array, const auto& snapshot) {
-    WriteSnapshotJson(array, *snapshot, table.format_version);
-  });
+void WriteHistoryJson(JsonWriter& out, const TableMetadata& table, const SnapshotWriter& write_snapshot) {
+  out.ArrayMember("snapshots", table.snapshots, write_snapshot);
   out.ArrayMember("snapshot-log", table.snapshot_log, [](JsonWriter& array, const SnapshotLogEntry& entry) {
     array.BeginObject().Member("timestamp-ms", entry.timestamp_ms).Member("snapshot-id", entry.snapshot_id).EndObject();
   });
@@ -55,9 +58,7 @@ void WriteEncryptedKeyJson(JsonWriter& out, const EncryptedKey& key) {
   out.EndObject();
 }
 
-}  // namespace
-
-std::string SerializeTableMetadata(const TableMetadata& metadata, bool gzip) {
+std::string MetadataText(const TableMetadata& metadata, bool gzip, const SnapshotWriter& write_snapshot) {
   JsonWriter out;
   out.Reserve((metadata.snapshots.size() + 4) * kUsualSnapshotJsonBytes);
   out.BeginObject().Member("format-version", metadata.format_version).MemberIfAny("table-uuid", metadata.uuid);
@@ -67,7 +68,7 @@ std::string SerializeTableMetadata(const TableMetadata& metadata, bool gzip) {
   WriteLayoutJson(out, metadata);
   WritePropertiesMember(out, "properties", metadata.properties);
   WriteRefsJson(out, metadata);
-  WriteHistoryJson(out, metadata);
+  WriteHistoryJson(out, metadata, write_snapshot);
   out.ArrayMember("statistics", metadata.statistics, WriteStatisticsJson);
   out.ArrayMember("partition-statistics", metadata.partition_statistics, WritePartitionStatisticsJson);
   if (!metadata.encryption_keys.empty()) {
@@ -75,6 +76,37 @@ std::string SerializeTableMetadata(const TableMetadata& metadata, bool gzip) {
   }
   out.EndObject();
   return gzip ? avro::Gzip(out.Finish()) : out.Finish();
+}
+
+}  // namespace
+
+std::string SerializeTableMetadata(const TableMetadata& metadata, bool gzip) {
+  return MetadataText(metadata, gzip, [&](JsonWriter& out, const std::shared_ptr<const Snapshot>& snapshot) {
+    WriteSnapshotJson(out, *snapshot, metadata.format_version);
+  });
+}
+
+std::string MetadataSerializer::Serialize(const TableMetadata& metadata, bool gzip) {
+  const std::scoped_lock lock(mutex_);
+  if (known_.size() > tidy_at_) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.snapshot.expired(); });
+    tidy_at_ = known_.size() + (known_.size() / 4);
+  }
+  return MetadataText(metadata, gzip, [&](JsonWriter& out, const std::shared_ptr<const Snapshot>& snapshot) {
+    out.Raw(TextOf(snapshot, metadata.format_version));
+  });
+}
+
+// An address stands for one snapshot only as long as that lives.
+const std::string& MetadataSerializer::TextOf(const std::shared_ptr<const Snapshot>& snapshot, int format_version) {
+  Known& known = known_[snapshot.get()];
+  if (known.snapshot.expired() || known.format_version != format_version) {
+    JsonWriter out;
+    WriteSnapshotJson(out, *snapshot, format_version);
+    known = {.snapshot = snapshot, .format_version = format_version, .text = out.Finish()};
+    known.text.shrink_to_fit();
+  }
+  return known.text;
 }
 
 }  // namespace calve

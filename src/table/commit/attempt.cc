@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/table_memory.h"
+#include "table/commit/upkeep_property.h"
+#include "table/snapshot_files.h"
 
 namespace calve {
 namespace {
@@ -62,9 +65,30 @@ void Attempt::Stage(std::vector<Update> updates) {
   }
 }
 
+void Attempt::Pin(const std::string& ref) { RequireOnce(request_.requirements, RefAsItIs(table_.metadata(), ref)); }
+
 void Attempt::StageCreation(const TableDefinition& definition, std::string uuid) {
   if (table_.exists()) Fail(ErrorKind::kAlreadyExists, "the table {} exists already", table_.Label());
-  Stage(CreationUpdates(definition, std::move(uuid), table_.location()));
+  TableDefinition kept = definition;
+  kept.properties.emplace(kUpkeepProperty, "true");
+  if (GetBoolean(kept.properties, kUpkeepProperty, true)) {
+    kept.properties.emplace("write.metadata.delete-after-commit.enabled", "true");
+  }
+  Stage(CreationUpdates(kept, std::move(uuid), table_.location()));
+}
+
+std::vector<ManifestFile> Attempt::ManifestsOf(const Snapshot& snapshot) const {
+  std::optional<std::vector<ManifestFile>> known = table_.memory()->FindList(snapshot.manifest_list);
+  return known ? *std::move(known) : LoadManifestList(storage(), snapshot);
+}
+
+void Attempt::ReadManifest(const ManifestFile& manifest, const std::function<void(ManifestEntry&)>& visit,
+                           const ManifestReadOptions& options) const {
+  if (const std::shared_ptr<const std::string> bytes = table_.memory()->FindManifest(manifest.location)) {
+    calve::ReadManifest(*bytes, manifest, metadata(), visit, options);
+  } else {
+    LoadManifest(storage(), metadata(), manifest, visit, options);
+  }
 }
 
 void Attempt::WriteScratch(const std::string& location, std::string_view bytes) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "spec/manifest.h"
 #include "table/table.h"
 
 namespace calve {
@@ -31,11 +33,19 @@ class Attempt {
   // Adds the updates, and for each the requirement that what it builds on is still as it was loaded.
   void Stage(std::vector<Update> updates);
 
-  // Stages the creation of a table that does not exist.
+  // Adds the requirement that the ref is still where it was loaded, for a change that depends on it but leaves it.
+  void Pin(const std::string& ref);
+
+  // Stages the creation of a table that does not exist. It gets upkeep, unless its properties say otherwise.
   void StageCreation(const TableDefinition& definition, std::string uuid);
 
   // Writes a file that only this attempt refers to. It is deleted if the attempt certainly failed.
   void WriteScratch(const std::string& location, std::string_view bytes);
+
+  // As LoadManifestList() and LoadManifest(), but from memory for what this table's handles wrote lately.
+  std::vector<ManifestFile> ManifestsOf(const Snapshot& snapshot) const;
+  void ReadManifest(const ManifestFile& manifest, const std::function<void(ManifestEntry&)>& visit,
+                    const ManifestReadOptions& options = {}) const;
 
   // Keeps files that several attempts may name from being deleted, unless this one certainly fails.
   void Refer(std::shared_ptr<NewFiles> files) { referred_.push_back(std::move(files)); }

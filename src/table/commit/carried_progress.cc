@@ -1,5 +1,6 @@
 #include "table/commit/carried_progress.h"
 
+#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -62,8 +63,11 @@ bool HoldsProgress(const Snapshot* snapshot) { return snapshot != nullptr && sna
 
 // The newest of `head` and its ancestors that holds progress, or else the oldest that is left.
 const Snapshot* SearchForProgress(const TableMetadata& table, const Snapshot* head) {
+  // A parent nearly always stands before its child, so each search goes on from where the last one ended.
+  auto at = table.snapshots.rbegin();
   for (size_t left = table.snapshots.size(); head != nullptr && left > 0 && !HoldsProgress(head); --left) {
-    const Snapshot* parent = table.ParentOf(*head);
+    at = std::find_if(at, table.snapshots.rend(), [&](const auto& other) { return other->id == head->parent_id; });
+    const Snapshot* parent = at != table.snapshots.rend() ? at->get() : table.ParentOf(*head);
     if (parent == nullptr) break;
     head = parent;
   }
@@ -86,6 +90,15 @@ CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch
     progress.doubt = "the table was rolled back, and the snapshots that held its earlier positions have been expired";
   }
   return progress;
+}
+
+std::vector<std::string> BackedUpProgress(const TableMetadata& table) {
+  const std::string prefix = BackupKey("");
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : table.properties) {
+    if (key.starts_with(prefix)) texts.push_back(ReadBackup(table, key.substr(prefix.size()))->text);
+  }
+  return texts;
 }
 
 update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot) {

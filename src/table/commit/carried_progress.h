@@ -26,6 +26,9 @@ struct CarriedProgress {
 
 CarriedProgress FindProgress(const TableMetadata& table, std::string_view branch);
 
+// The progress in each branch's property.
+std::vector<std::string> BackedUpProgress(const TableMetadata& table);
+
 // The property that goes with `snapshot`, whose summary holds progress.
 update::SetProperties ProgressBackup(const TableMetadata& table, std::string_view branch, const Snapshot& snapshot);
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "table/commit/doubt.h"
+#include "table/commit/table_memory.h"
 #include "table/write/new_files.h"
 
 namespace calve {
@@ -41,6 +42,7 @@ bool Resolve(const Table& table, std::vector<Doubt>& doubts) {
 }
 
 CommitResult TryOnce(Table& table, const Change& change, SnapshotId snapshot_id, std::vector<Doubt>& doubts) {
+  const TableMemory::Turn turn(table.memory());
   table.Refresh();
   if (Resolve(table, doubts)) return {.outcome = Outcome::kApplied};
   Attempt attempt(table, snapshot_id);

@@ -1,9 +1,12 @@
 #include "table/commit/doubt.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/expiry_records.h"
+#include "table/locations.h"
 
 namespace calve {
 namespace {
@@ -16,6 +19,21 @@ bool ShowsEffectOf(const TableMetadata& table, const std::vector<Update>& update
   } catch (const Error&) {
     return false;
   }
+}
+
+// The table with the outlines of the snapshots that Calve has expired lately, in this process or another.
+TableMetadata WithExpiredSnapshots(const Table& table, int64_t since_ms) {
+  TableMetadata whole = table.metadata();
+  std::unordered_set<SnapshotId> ids;
+  for (const auto& snapshot : whole.snapshots) ids.insert(snapshot->id);
+  for (const StoredExpiryRecord& stored : ListExpiryRecords(table.storage(), PrivateFolder(whole))) {
+    if (stored.retired_ms < since_ms) continue;
+    ExpiryRecord record = LoadExpiryRecord(table.storage(), stored.location).value_or(ExpiryRecord());
+    for (Snapshot& snapshot : record.snapshots) {
+      if (ids.insert(snapshot.id).second) whole.snapshots.push_back(std::make_shared<Snapshot>(std::move(snapshot)));
+    }
+  }
+  return whole;
 }
 
 }  // namespace
@@ -37,11 +55,17 @@ Doubt::Verdict Doubt::Judge(const Table& table) const {
   if (!snapshot_) return JudgeByEffect(table.metadata());
   if (table.metadata().FindSnapshot(snapshot_->id) != nullptr) return Verdict::kLanded;
   if (table.version().metadata_location == attempt_.table().version().metadata_location) return Verdict::kNotYet;
-  return JudgeBySnapshot(table.metadata());
+  if (const std::optional<Verdict> verdict = JudgeBySnapshot(table.metadata())) return *verdict;
+
+  constexpr int64_t kClockSkewMs = 3'600'000;
+  const TableMetadata whole = WithExpiredSnapshots(table, snapshot_->timestamp_ms - kClockSkewMs);
+  if (whole.FindSnapshot(snapshot_->id) != nullptr) return Verdict::kLanded;
+  if (const std::optional<Verdict> verdict = JudgeBySnapshot(whole)) return *verdict;
+  Fail(ErrorKind::kOutcomeUnknown, "the catalog gave no answer, and the history that would tell has been changed");
 }
 
 // The snapshot is absent, which proves something only if it cannot have been expired.
-Doubt::Verdict Doubt::JudgeBySnapshot(const TableMetadata& table) const {
+std::optional<Doubt::Verdict> Doubt::JudgeBySnapshot(const TableMetadata& table) const {
   if (const SequenceNumber ours = snapshot_->sequence_number; ours > 0 && table.uuid == attempt_.metadata().uuid) {
     if (table.last_sequence_number < ours) return Verdict::kNotYet;
     if (std::ranges::contains(table.snapshots, ours, &Snapshot::sequence_number)) return Verdict::kNever;
@@ -54,7 +78,7 @@ Doubt::Verdict Doubt::JudgeBySnapshot(const TableMetadata& table) const {
       return Verdict::kNotYet;
     }
   }
-  Fail(ErrorKind::kOutcomeUnknown, "the catalog gave no answer, and the history that would tell has been changed");
+  return std::nullopt;
 }
 
 Doubt::Verdict Doubt::JudgeByEffect(const TableMetadata& table) const {

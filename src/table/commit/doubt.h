@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "table/commit/attempt.h"
@@ -24,7 +25,7 @@ class Doubt {
   const Attempt& attempt() const { return attempt_; }
 
  private:
-  Verdict JudgeBySnapshot(const TableMetadata& table) const;
+  std::optional<Verdict> JudgeBySnapshot(const TableMetadata& table) const;
   Verdict JudgeByEffect(const TableMetadata& table) const;
 
   Attempt attempt_;

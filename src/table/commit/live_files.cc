@@ -5,7 +5,6 @@
 
 #include "spec/metadata_columns.h"
 #include "spec/value_codec.h"
-#include "table/snapshot_files.h"
 
 namespace calve {
 namespace {
@@ -47,9 +46,9 @@ void ForEachLiveFile(const Attempt& attempt, const Snapshot* snapshot,
   const auto visit_live = [&](ManifestEntry& entry) {
     if (entry.is_live()) visit(entry);
   };
-  for (const ManifestFile& manifest : LoadManifestList(attempt.storage(), *snapshot)) {
+  for (const ManifestFile& manifest : attempt.ManifestsOf(*snapshot)) {
     if (!wanted(manifest)) continue;
-    LoadManifest(attempt.storage(), attempt.metadata(), manifest, visit_live, WithoutColumnMetrics());
+    attempt.ReadManifest(manifest, visit_live, WithoutColumnMetrics());
   }
 }
 

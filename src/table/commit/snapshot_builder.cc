@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "table/commit/carried_progress.h"
+#include "table/commit/manifest_tiers.h"
+#include "table/commit/table_memory.h"
 #include "table/locations.h"
 #include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
@@ -44,7 +46,8 @@ SnapshotBuilder::SnapshotBuilder(Attempt& attempt, std::string branch)
     : attempt_(attempt), id_(attempt.TakeSnapshotId()), branch_(std::move(branch)) {
   const Snapshot* head = HeadToWrite(attempt_.metadata(), branch_);
   if (head == nullptr) return;
-  inherited_ = LoadWholeManifestList(attempt_.Preview(), *head);
+  std::optional<std::vector<ManifestFile>> known = attempt_.table().memory()->FindList(head->manifest_list);
+  inherited_ = known ? *std::move(known) : LoadWholeManifestList(attempt_.Preview(), *head);
   for (ManifestFile& manifest : inherited_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
   std::erase_if(inherited_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
 }
@@ -56,12 +59,13 @@ std::string SnapshotBuilder::NextLocation(std::string_view prefix) {
 ManifestFile SnapshotBuilder::Store(ManifestWriter& writer) {
   ManifestWriter::Result manifest = writer.Finish(NextLocation("m-"));
   attempt_.WriteScratch(manifest.file.location, manifest.bytes);
+  attempt_.table().memory()->RememberManifest(manifest.file.location, std::move(manifest.bytes));
   return std::move(manifest.file);
 }
 
 void SnapshotBuilder::Add(std::span<const DataFile> files, std::optional<SequenceNumber> sequence_number) {
   const TableMetadata& table = attempt_.metadata();
-  const int64_t target_size = GetInteger(table.properties, "commit.manifest.target-size-bytes", int64_t{8} << 20);
+  const int64_t target_size = ManifestTargetSize(table);
   std::map<std::pair<int32_t, ManifestContent>, std::vector<const DataFile*>> groups;
   for (const DataFile& file : files) {
     if (!added_.insert(IdentityOf(file)).second) Fail(ErrorKind::kInvalid, "{} is added twice", Quote(file.location));
@@ -108,12 +112,14 @@ void SnapshotBuilder::Number(Snapshot& snapshot, std::vector<ManifestFile>& mani
 
 std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Properties summary) {
   ApplyRemovals();
+  MergeTiers();
   const TableMetadata& table = attempt_.metadata();
   const Snapshot* parent = HeadToWrite(table, branch_);
   summary.erase("operation");
   for (auto& [key, value] : summary_.Build(parent)) summary[key] = std::move(value);
-  summary["manifests-created"] = std::to_string(created_.size() + replaced_);
-  summary["manifests-kept"] = std::to_string(inherited_.size() - replaced_);
+  const auto rewritten = std::ranges::count(inherited_, id_, &ManifestFile::added_snapshot_id);
+  summary["manifests-created"] = std::to_string(std::ssize(created_) + rewritten);
+  summary["manifests-kept"] = std::to_string(std::ssize(inherited_) - rewritten);
   summary["manifests-replaced"] = std::to_string(replaced_);
   CarryWatermark(table, parent, summary);
   if (!summary.contains(kProgressKey)) {
@@ -137,6 +143,7 @@ std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Prop
   manifests.append_range(inherited_);
   Number(*snapshot, manifests);
   attempt_.WriteScratch(snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests));
+  attempt_.table().memory()->RememberList(snapshot->manifest_list, std::move(manifests));
   return snapshot;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -15,7 +16,8 @@ namespace calve {
 // none. A tag is a kUsage error.
 const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch);
 
-// Makes one snapshot on one attempt, starting from the manifests of HeadToWrite().
+// Makes one snapshot on one attempt, starting from the manifests of HeadToWrite(). Those that it inherits are merged in
+// tiers, into manifests that have only existing entries.
 class SnapshotBuilder {
  public:
   explicit SnapshotBuilder(Attempt& attempt, std::string branch = std::string(kMainBranch));
@@ -26,6 +28,13 @@ class SnapshotBuilder {
   // Takes live data or delete files out of the table, and with them the deletes that can no longer apply. One that is
   // not live is a kConflict error from Stage(), and so is a second deletion vector for a data file.
   void Remove(std::span<const DataFile> files);
+
+  // The manifests that it starts from, newest first.
+  const std::vector<ManifestFile>& inherited() const { return inherited_; }
+
+  // Replaces inherited manifests of one spec and content by ones of the target size. `entries` must be all their live
+  // entries, in any order, as existing ones. `old` may not point into inherited().
+  void Repack(std::span<const ManifestFile> old, std::span<const ManifestEntry> entries);
 
   // Writes the manifest list and moves the branch. Streams' progress is carried over unless `summary` sets it.
   void Stage(Operation operation, Properties summary = {});
@@ -46,6 +55,11 @@ class SnapshotBuilder {
   void RemoveWhere(const std::function<bool(const ManifestFile&)>& may_hold, const EntryTest& goes);
   ManifestFile Rewrite(const ManifestFile& manifest, const EntryTest& goes);
   SequenceNumber OldestDataSequenceNumber() const;
+
+  // In snapshot_merging.cc.
+  void MergeTiers();
+  std::optional<ManifestFile> Merge(std::span<const ManifestFile* const> tier);
+  void Substitute(const std::set<std::string>& old, std::vector<ManifestFile> manifests);
 
   Attempt& attempt_;
   SnapshotId id_;

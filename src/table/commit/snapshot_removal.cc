@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "table/commit/snapshot_builder.h"
-#include "table/snapshot_files.h"
 
 namespace calve {
 namespace {
@@ -67,7 +66,7 @@ void SnapshotBuilder::RemoveWhere(const std::function<bool(const ManifestFile&)>
   attempt_.runtime().executor->ParallelFor(candidates.size(), [&](size_t index) {
     bool holds = false;
     const auto search = [&](const ManifestEntry& entry) { holds = holds || (entry.is_live() && goes(entry)); };
-    LoadManifest(attempt_.storage(), attempt_.metadata(), *candidates[index], search, WithoutColumnMetrics());
+    attempt_.ReadManifest(*candidates[index], search, WithoutColumnMetrics());
     if (!holds) candidates[index] = nullptr;
   });
   for (ManifestFile* manifest : candidates) {
@@ -77,7 +76,7 @@ void SnapshotBuilder::RemoveWhere(const std::function<bool(const ManifestFile&)>
 
 ManifestFile SnapshotBuilder::Rewrite(const ManifestFile& manifest, const EntryTest& goes) {
   ManifestWriter writer(attempt_.metadata(), manifest.spec_id, manifest.content, id_);
-  LoadManifest(attempt_.storage(), attempt_.metadata(), manifest, [&](ManifestEntry& entry) {
+  attempt_.ReadManifest(manifest, [&](ManifestEntry& entry) {
     if (!entry.is_live()) return;
     entry.status = goes(entry) ? EntryStatus::kDeleted : EntryStatus::kExisting;
     writer.Add(entry);
@@ -85,7 +84,7 @@ ManifestFile SnapshotBuilder::Rewrite(const ManifestFile& manifest, const EntryT
     summary_.Removed(entry.file);
     if (const auto named = removed_.find(IdentityOf(entry.file)); named != removed_.end()) named->second = true;
   });
-  ++replaced_;
+  if (manifest.added_snapshot_id != id_) ++replaced_;
   return Store(writer);
 }
 
