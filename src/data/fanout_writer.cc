@@ -64,18 +64,18 @@ class FanoutWriter::State {
     if (!locations.empty()) target_.storage->DeleteQuietly(locations);
   }
 
-  void Write(const Batch& batch) {
+  void Write(const Batch& batch, RowPartitions* noted) {
     Assert(batch->num_columns() == std::ssize(target_.schema.fields), "a batch has the writer's columns");
     if (batch->num_rows() == 0) return;
     CheckRequired(*batch, target_.schema);
     Change([&] {
       ++batches_;
-      Route(batch);
+      Route(batch, noted);
       while (pool_.memory() + FileMemory() > budget_ && (pool_.memory() > 0 || !open_.empty())) ReleaseMemory();
     });
   }
 
-  std::vector<DataFile> Close() {
+  std::vector<DataFile> Close(std::vector<PartitionNumber>* noted) {
     Change([&] {
       pool_.Drain(pool_.Largest(INT64_MAX), [&](PartitionNumber partition, const auto& rows, int64_t bytes) {
         WriteRows(partition, rows, bytes, IsStreaming(partition));
@@ -83,6 +83,8 @@ class FanoutWriter::State {
       });
       while (!open_.empty()) Finish(open_.begin()->first);
     });
+    if (noted != nullptr) *noted = finished_partitions_;
+    finished_partitions_.clear();
     return std::exchange(finished_, {});
   }
 
@@ -109,8 +111,9 @@ class FanoutWriter::State {
     }
   }
 
-  void Route(Batch rows) {
+  void Route(Batch rows, RowPartitions* noted) {
     RowPartitions partitions = partitioner_.Assign(*rows);
+    if (noted != nullptr) *noted = partitions;
     const PartitionNumber first = partitions.front();
     const bool alone = partitions.size() == 1;
     if (alone && IsStreaming(first) && pool_.BytesOf(first) == 0) {
@@ -221,6 +224,7 @@ class FanoutWriter::State {
                          .record_count = file.rows,
                          .file_size = written.size,
                          .split_offsets = std::move(written.split_offsets)});
+    finished_partitions_.push_back(partition);
     finished_.back().metrics = metrics_.Summarize(written.columns, file.nans);
   }
 
@@ -259,6 +263,7 @@ class FanoutWriter::State {
   RowPool pool_;
   std::map<PartitionNumber, OpenFile> open_;
   std::vector<DataFile> finished_;
+  std::vector<PartitionNumber> finished_partitions_;
   int64_t batches_ = 0;
   std::exception_ptr failure_;
 };
@@ -274,8 +279,8 @@ FanoutWriter::FanoutWriter(WriteTarget target, std::string name_prefix, int64_t 
 
 FanoutWriter::~FanoutWriter() = default;
 
-void FanoutWriter::Write(const Batch& batch) { state_->Write(batch); }
+void FanoutWriter::Write(const Batch& batch, std::vector<uint32_t>* partitions) { state_->Write(batch, partitions); }
 
-std::vector<DataFile> FanoutWriter::Close() { return state_->Close(); }
+std::vector<DataFile> FanoutWriter::Close(std::vector<uint32_t>* partitions) { return state_->Close(partitions); }
 
 }  // namespace calve

@@ -33,10 +33,13 @@ class FanoutWriter {
   ~FanoutWriter();
 
   // `batch` has the Arrow form of the target's schema. A null in a required column is a kInvalid error.
-  void Write(const Batch& batch);
+  //
+  // `partitions` gets a number for each row's partition, or one for all. A partition's rows fill its files in the order
+  // in which they came.
+  void Write(const Batch& batch, std::vector<uint32_t>* partitions = nullptr);
 
-  // On return the files are durable and belong to the caller.
-  std::vector<DataFile> Close();
+  // On return the files are durable and belong to the caller. `partitions` gets the number of each one's partition.
+  std::vector<DataFile> Close(std::vector<uint32_t>* partitions = nullptr);
 
  private:
   class State;

@@ -1,5 +1,6 @@
 #include "stream/ingest.h"
 
+#include <functional>
 #include <limits>
 #include <set>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "stream/commit/committer.h"
 #include "stream/dead_letters/publish.h"
 #include "stream/dead_letters/retry_source.h"
+#include "stream/keyed/keyed_writer.h"
 #include "stream/reading.h"
 #include "stream/retype.h"
 #include "stream/stepped_run.h"
@@ -39,11 +41,14 @@ class IngestRun final : public SteppedRun {
              .new_table_uuid = runtime().random->Uuid(),
              .watermark = options.watermark},
         reading_(table_, std::move(source), options, monitor),
-        committer_(table_, {.run = run_,
-                            .retry = Retries(),
-                            .pending_folder = PrivateSubfolder("pending"),
-                            .overwrites = options.overwrite,
-                            .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); }}) {
+        committer_(table_,
+                   {.run = run_,
+                    .retry = Retries(),
+                    .pending_folder = PrivateSubfolder("pending"),
+                    .overwrites = options.overwrite,
+                    .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); },
+                    .on_progress = [this](const CommitTotals& totals, int64_t pending) { Publish(totals, pending); },
+                    .keyed = KeyedOptions()}) {
     ForgetOutput();
   }
 
@@ -60,6 +65,7 @@ class IngestRun final : public SteppedRun {
   bool Run() {
     PublishLetters(table_, options_.stream);
     monitor_.started = true;
+    PrepareIndex();
     while (true) {
       const Round round = reading_.Run(NextPlan());
       const bool pauses = round.is_last || round.was_interrupted() || options_.overwrite;
@@ -129,6 +135,28 @@ class IngestRun final : public SteppedRun {
     return retry;
   }
 
+  KeyedCommits::Options KeyedOptions() {
+    if (options_.equality_deletes && !options_.order_by.empty()) {
+      Fail(ErrorKind::kUsage,
+           "--order-by compares each change with the table's row, which --deletes equality never reads");
+    }
+    return {.stream = options_.stream,
+            .memory_limit = options_.memory_limit,
+            .index_memory = options_.index_memory,
+            .spill_folder = options_.spill_folder,
+            .equality_deletes = options_.equality_deletes,
+            .cancelled = [this] { return HasStoppedFor(kCommitGrace); },
+            .on_rebuild = [this](bool is_rebuilding) { monitor_.rebuilding_index = is_rebuilding; }};
+  }
+
+  // Where the key is known before any record, the first checkpoint need not wait for all of the table's keys.
+  void PrepareIndex() {
+    if (!table_.exists() || options_.overwrite || options_.equality_deletes) return;
+    if (auto columns = KeyColumnsOf(table_.metadata().schema(), options_.key, options_.order_by)) {
+      committer_.Prepare(std::move(columns->key), columns->order_by);
+    }
+  }
+
   bool HasStoppedFor(Milliseconds duration) {
     if (!monitor_.stopping()) return false;
     const Milliseconds now = runtime().clock->Monotonic();
@@ -141,6 +169,10 @@ class IngestRun final : public SteppedRun {
   // pieces and the program itself.
   void ForgetOutput() {
     writers_ = std::make_unique<WriterPool>(runtime(), options_.memory_limit / 2);
+    keyed_writer_ = std::make_unique<KeyedWriter>(table_.version().storage, runtime(),
+                                                  KeyedWriter::Options{.scratch_folder = PrivateSubfolder("pending"),
+                                                                       .memory_limit = options_.memory_limit,
+                                                                       .equality_deletes = options_.equality_deletes});
     letters_ = std::make_unique<LetterWriter>(table_.version().storage, PrivateSubfolder("dead-letters"),
                                               options_.stream, runtime());
     held_records_ = 0;
@@ -151,6 +183,7 @@ class IngestRun final : public SteppedRun {
     RoundPlan plan{.records = kUnlimited,
                    .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); },
                    .write = [this](const auto& target, const Batch& batch) { writers_->Write(target, batch); },
+                   .admit = std::bind_front(&KeyedWriter::Admit, keyed_writer_.get()),
                    .may_retype = !options_.follow,
                    .failed_retypes = failed_retypes_};
     if (options_.on_error == OnError::kDeadLetter)
@@ -238,6 +271,7 @@ class IngestRun final : public SteppedRun {
     checkpoint.advances = reading_.positions().TakeAdvances();
     checkpoint.topic_advances = reading_.positions().TakeTopicAdvances();
     checkpoint.files = writers_->Close();
+    checkpoint.keys = keyed_writer_->Close(checkpoint.files);
     checkpoint.letters = letters_->Close();
     held_records_ = 0;
     reading_.source().Mark(checkpoint.number);
@@ -277,12 +311,22 @@ class IngestRun final : public SteppedRun {
 
   CommitTotals PublishTotals() {
     const CommitTotals totals = committer_.totals();
+    if (refused_records_ > 0) monitor_.bad_records = totals.bad_records + refused_records_;
+    return totals;
+  }
+
+  // From the committer, as each commit lands.
+  void Publish(const CommitTotals& totals, int64_t pending) {
+    monitor_.pending_checkpoints = pending;
     monitor_.records = totals.records;
-    monitor_.bad_records = totals.bad_records + refused_records_;
+    monitor_.bad_records = totals.bad_records;
     monitor_.commits = totals.commits;
     monitor_.files = totals.files;
     monitor_.file_bytes = totals.file_bytes;
-    return totals;
+    monitor_.inserted = totals.changes.inserted;
+    monitor_.updated = totals.changes.updated;
+    monitor_.deleted = totals.changes.deleted;
+    monitor_.outdated = totals.changes.outdated;
   }
 
   Table table_;
@@ -293,6 +337,7 @@ class IngestRun final : public SteppedRun {
   Reading reading_;
   Committer committer_;
   std::unique_ptr<WriterPool> writers_;
+  std::unique_ptr<KeyedWriter> keyed_writer_;
   std::unique_ptr<LetterWriter> letters_;
   std::optional<Checkpoint> prepared_;
   int64_t checkpoints_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,6 +44,7 @@ struct IngestOptions {
   WatermarkOptions watermark;
 
   int64_t memory_limit = int64_t{1} << 30;
+  std::function<int64_t()> index_memory;  // Asked before each keyed commit. Null means a share of the limit.
   std::string spill_folder;
   std::optional<int64_t> chunk_bytes;
 };

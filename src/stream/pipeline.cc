@@ -55,9 +55,9 @@ void Pipeline::Work(Decoder& decoder) {
     lock.unlock();
     Piece guess = job->error ? Piece() : decoder.Decode(job->chunk, layout, room);
     if (!WaitForTurn(job->ticket)) return;
-    const Rows rows = TakeTurn(*job, std::move(guess), decoder);
+    const Writing write = TakeTurn(*job, std::move(guess), decoder);
     EndTurn();
-    if (rows.batch) plan_.write(rows.target, rows.batch);
+    if (write) write();
   }
 }
 
@@ -120,7 +120,7 @@ void Pipeline::EndTurn() {
 
 // `piece` was decoded before the turn, and stands if nothing has changed since. The chunk's last rows are returned, to
 // be written after the turn.
-Pipeline::Rows Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
+Pipeline::Writing Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
   Inference& inference = destination_.inference();
   Chunk& chunk = job.chunk;
   while (!round_.was_interrupted() && round_.records < plan_.records) {
@@ -144,10 +144,10 @@ Pipeline::Rows Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
       bad = decoder.Teach(chunk, piece.extent.size, room - piece.records, inference);
       if (piece.layout != inference.layout()) continue;
     }
-    Rows rows = Admit(chunk, piece);
+    Writing write = Admit(chunk, piece);
     if (bad) Reject(chunk, *std::move(bad));
-    if (chunk.size() == 0) return rows;
-    if (rows.batch) plan_.write(rows.target, rows.batch);
+    if (chunk.size() == 0) return write;
+    if (write) write();
     piece = {};
   }
   left_over_.push_back(std::move(job));
@@ -197,15 +197,17 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
   round_.error_is_bad_record = true;
 }
 
-Pipeline::Rows Pipeline::Admit(Chunk& chunk, const Piece& piece) {
+Pipeline::Writing Pipeline::Admit(Chunk& chunk, const Piece& piece) {
   Take(chunk, piece.extent, piece.records);
-  if (piece.records == 0) return {};
+  if (piece.records == 0 || (!piece.rows && !piece.changes)) return {};
 
   // Reading goes on to the checkpoint's end all the same, so that one replay has all the types right.
   round_.must_replay = round_.must_replay || destination_.inference().rows_are_stale() || !destination_.Target();
   if (round_.must_replay) return {};
   destination_.inference().NoteRowsWritten();
-  return {.target = destination_.Target(), .batch = piece.rows};
+  if (piece.changes && plan_.admit) return plan_.admit(destination_.Target(), piece.rows, piece.changes);
+  if (!piece.rows) return {};
+  return [this, target = destination_.Target(), rows = piece.rows] { plan_.write(target, rows); };
 }
 
 }  // namespace calve

@@ -24,6 +24,9 @@ struct RoundPlan {
   // Called from several threads at once.
   std::function<void(const std::shared_ptr<const WriteTarget>&, const Batch&)> write;
 
+  // For the pieces of a keyed table, if given. Called in source order; what it returns is called as `write` is.
+  std::function<std::function<void()>(std::shared_ptr<const WriteTarget>, Batch, std::shared_ptr<const Changes>)> admit;
+
   // Takes the bad records, in order. Without it, the first ends the round.
   std::function<void(const Letter&)> reject;
 
@@ -70,10 +73,7 @@ class Pipeline {
     Chunk chunk;
     std::optional<Error> error;  // The source failed, and this takes the place of a chunk.
   };
-  struct Rows {
-    std::shared_ptr<const WriteTarget> target;
-    Batch batch;
-  };
+  using Writing = std::function<void()>;  // Null if there is nothing to write.
 
   void Work(Decoder& decoder);
   std::optional<Job> NextJob();
@@ -81,8 +81,8 @@ class Pipeline {
   bool IsFull();
   bool IsLate() const;
   bool WaitForTurn(int64_t ticket);
-  Rows TakeTurn(Job& job, Piece piece, Decoder& decoder);
-  Rows Admit(Chunk& chunk, const Piece& piece);
+  Writing TakeTurn(Job& job, Piece piece, Decoder& decoder);
+  Writing Admit(Chunk& chunk, const Piece& piece);
   void Take(Chunk& chunk, Extent extent, int64_t records);
   void Reject(Chunk& chunk, BadRecord bad);
   void EndTurn();

@@ -51,7 +51,7 @@ KeyLookup KeyLookupOf(const Request& request, const Table& table) {
   lookup.key = ResolveKey(table.metadata().schema(), lookup.key);
   if (request.Has("index")) {
     std::shared_ptr<KeyIndex>& index = indexes[{table.metadata().uuid, lookup.key}];
-    if (!index) index = std::make_shared<KeyIndex>(lookup.key, request.Get<int64_t>("index"));
+    if (!index) index = std::make_shared<KeyIndex>(lookup.key, KeyRoom{.memory_bytes = request.Get<int64_t>("index")});
     lookup.index = index;
   }
   return lookup;

@@ -159,7 +159,7 @@ def test_equality_deletes_hold_only_the_key(calve, driver):
     assert len(calve.pyiceberg(T).spec().fields) == 1
 
 
-@pytest.mark.parametrize("options", [{}, {"index": INDEX}, {"equality": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"index": INDEX}, {"index": 1}, {"equality": True}], ids=str)
 def test_the_last_of_a_key_wins_over_all_old_rows(driver, expect, options):
     create(driver)
     driver.append_rows(T, rows=orders([1, 1, 2]))
@@ -197,7 +197,6 @@ def test_the_key_defaults_to_the_identifier_fields(driver, expect):
         ({"rows": [], "key": ["tags.element"]}, "usage: .* in a list or map"),
         ({"rows": []}, "usage: no key was given"),
         ({"rows": [{"id": 1}], "key": ["id"], "equality": True}, "usage: .* need format version 2"),
-        ({"rows": [{"id": 1}], "key": ["id"], "index": 10_000}, "io: the table's keys need more than .* of memory"),
     ],
 )
 def test_refusals_leave_nothing_behind(calve, driver, arguments, message):

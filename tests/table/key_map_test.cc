@@ -10,6 +10,7 @@ namespace calve {
 namespace {
 
 uint32_t RowOfPlace(RowPlace place) { return place.row; }
+uint32_t RowOfEntry(KeyEntry entry) { return entry.place.row; }
 
 // As RowKeys spells it.
 std::string IntegerKey(int64_t number) {
@@ -25,7 +26,7 @@ TEST(KeyMap, AgreesWithAMapOnKeysOfEveryLength) {
     for (char& byte : key) byte = static_cast<char>(random() % 2);
     const auto known = model.find(key);
     const std::optional<uint32_t> expected = known == model.end() ? std::nullopt : std::optional(known->second);
-    ASSERT_EQ(map.Find(key).transform(RowOfPlace), expected);
+    ASSERT_EQ(map.Find(key).transform(RowOfEntry), expected);
     ASSERT_EQ(map.Put(key, {.row = row}).transform(RowOfPlace), expected);
     model[key] = row;
   }
@@ -48,7 +49,7 @@ TEST(KeyMap, DoesNotGrowWithKeysThatHaveDied) {
   for (; newest < 20 * kLive; ++newest) map.Put(IntegerKey(newest), {.row = newest});
   EXPECT_LE(map.memory(), 40 * kLive);
   for (uint32_t row = newest - kLive + 1; row < newest; ++row) {
-    ASSERT_EQ(map.Find(IntegerKey(row)).transform(RowOfPlace), row);
+    ASSERT_EQ(map.Find(IntegerKey(row)).transform(RowOfEntry), row);
   }
 }
 

@@ -100,6 +100,8 @@ void AddTableFlags(CLI::App& command, IngestFlags& flags) {
   AddSchemaFlag(command, options);
   AddChoiceFlag(command, "--mode", options.overwrite, {{"append", false}, {"overwrite", true}},
                 "overwrite replaces the rows and progress in one commit (default: append)");
+  AddChoiceFlag(command, "--deletes", options.equality_deletes, {{"position", false}, {"equality", true}},
+                "How a keyed table's old rows go (default: position, which every engine reads)");
   command
       .add_option_function<std::string>(
           "--partition-by", [&](const std::string& text) { options.partition_by = text; },

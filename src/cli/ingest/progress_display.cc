@@ -66,8 +66,17 @@ std::string ProgressDisplay::Summary(std::string_view table) const {
         Plural(monitor_.Total(&IngestMonitor::files), "data file"),
         FormatCount(static_cast<int64_t>(static_cast<double>(monitor_.Total(&IngestMonitor::records)) / seconds)));
   }
-  return Format("Loaded {} into {} in {:.2f} s: {}", Plural(monitor_.Total(&IngestMonitor::records), "row"), table,
-                seconds, details);
+  const auto count = [this](auto counter) { return FormatCount(monitor_.Total(counter)); };
+  const bool is_keyed = monitor_.Total(&IngestMonitor::inserted) > 0 || monitor_.Total(&IngestMonitor::updated) > 0 ||
+                        monitor_.Total(&IngestMonitor::deleted) > 0 || monitor_.Total(&IngestMonitor::outdated) > 0;
+  if (is_keyed) {
+    details += Format("; {} inserted, {} updated, {} deleted", count(&IngestMonitor::inserted),
+                      count(&IngestMonitor::updated), count(&IngestMonitor::deleted));
+    if (monitor_.Total(&IngestMonitor::outdated) > 0)
+      details += Format(", {} outdated", count(&IngestMonitor::outdated));
+  }
+  return Format("Loaded {} into {} in {:.2f} s: {}",
+                Plural(monitor_.Total(&IngestMonitor::records), is_keyed ? "record" : "row"), table, seconds, details);
 }
 
 }  // namespace calve

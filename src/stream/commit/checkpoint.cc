@@ -3,6 +3,7 @@
 #include <array>
 
 #include "spec/manifest.h"
+#include "stream/keyed/key_log.h"
 #include "stream/progress/position_json.h"
 #include "table/write/new_files.h"
 
@@ -12,6 +13,7 @@ namespace {
 constexpr int kCheckpointVersion = 1;
 
 std::string ManifestBeside(const std::string& location) { return location + ".avro"; }
+std::string KeysBeside(const std::string& location) { return location + ".keys"; }
 
 // All that a manifest's codec needs to know of the table.
 TableMetadata StandIn(const TableDefinition& table, const std::string& run_id, const std::string& folder) {
@@ -47,6 +49,7 @@ std::string StoreCheckpoint(Storage& storage, const std::string& folder, const s
   }
   PutTopicAdvances(checkpoint.topic_advances, json);
   PutLetters(checkpoint.letters, json);
+  if (checkpoint.keys) json["keys"] = StreamJson::parse(StoreKeyLog(storage, KeysBeside(location), *checkpoint.keys));
   storage.WriteFile(location, json.dump());
   return location;
 }
@@ -74,17 +77,21 @@ Checkpoint LoadCheckpoint(Storage& storage, const std::string& location) {
     ReadManifest(storage.ReadFile({.location = manifest.location}), manifest, table, [&](ManifestEntry& entry) {
       checkpoint.files.emplace_back(std::move(entry.file)).spec_id = checkpoint.table.spec.id;
     });
+    if (json.contains("keys")) {
+      checkpoint.keys = std::make_shared<KeyLog>(LoadKeyLog(storage, KeysBeside(location), json.at("keys").dump()));
+    }
     return checkpoint;
   });
 }
 
 void DeleteFilesOf(Storage& storage, const Checkpoint& checkpoint) {
   DeleteDataFiles(storage, checkpoint.files);
+  if (checkpoint.keys) DeleteFilesOf(storage, *checkpoint.keys);
   if (checkpoint.letters) storage.DeleteQuietly(std::array{checkpoint.letters->location});
 }
 
 void DeleteStoredCheckpoint(Storage& storage, const std::string& location) {
-  storage.DeleteQuietly(std::array{location, ManifestBeside(location)});
+  storage.DeleteQuietly(std::array{location, ManifestBeside(location), KeysBeside(location)});
 }
 
 }  // namespace calve

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,14 @@
 
 namespace calve {
 
+struct KeyLog;
+
 // Finished data files, and the source positions that they bring the table to.
 struct Checkpoint {
   int64_t number = 0;   // From 1 in each run.
   int64_t records = 0;  // The good ones.
   std::vector<DataFile> files;
+  std::shared_ptr<const KeyLog> keys;  // Null unless it changes rows by key.
   std::optional<StagedLetters> letters;
   bool overwrites = false;  // It replaces the table's rows and all progress.
   std::vector<Advance> advances;
@@ -29,7 +33,8 @@ struct Checkpoint {
   FieldId base_last_column_id = 0;
 };
 
-// Leaves the checkpoint on storage as a manifest and a description, and returns the location of the latter.
+// Leaves the checkpoint on storage as a manifest, any log of keys and a description, and returns the location of the
+// latter.
 std::string StoreCheckpoint(Storage& storage, const std::string& folder, const std::string& run_id,
                             const Checkpoint& checkpoint);
 

@@ -24,6 +24,12 @@ void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
   if (!updates.empty()) attempt.Stage(std::move(updates));
 }
 
+FileEdit AppendEdit(const Checkpoint& checkpoint) {
+  return {.added = checkpoint.files,
+          .removes_all = checkpoint.overwrites,
+          .operation = checkpoint.overwrites ? Operation::kOverwrite : Operation::kAppend};
+}
+
 }  // namespace
 
 std::string ResetCommand(const Table& table, const std::string& stream) {
@@ -71,7 +77,8 @@ void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std:
   }
 }
 
-void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger) {
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger,
+                     KeyedCommits& keyed) {
   if (!attempt.table().exists()) attempt.StageCreation(checkpoint.table, run.new_table_uuid);
   StageColumns(attempt, checkpoint);
   const bool moves = !checkpoint.advances.empty() || !checkpoint.topic_advances.empty();
@@ -89,19 +96,23 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
   ledger.Record(attempt, stream, positions);
   for (const TopicAdvance& advance : checkpoint.topic_advances) stream.topics[advance.topic] = advance.after;
 
+  FileEdit edit = checkpoint.keys ? keyed.Plan(attempt, checkpoint, progress) : AppendEdit(checkpoint);
+
   Properties summary = {{std::string(kProgressKey), SerializeProgress(progress)},
                         {std::string(kStreamKey), run.stream},
                         {"calve.run-id", run.run_id},
                         {"calve.checkpoint", std::to_string(checkpoint.number)}};
+  summary.merge(edit.summary);
   StageWatermark(attempt, checkpoint.files, run.watermark, summary);
   SnapshotBuilder snapshot(attempt);
-  snapshot.Add(checkpoint.files);
-  if (checkpoint.overwrites) {
+  snapshot.Add(edit.added);
+  snapshot.Remove(edit.removed);
+  if (edit.removes_all) {
     ForEachLiveFile(
         attempt, attempt.metadata().Head(), [](const ManifestFile&) { return true; },
         [&](const ManifestEntry& entry) { snapshot.Remove({&entry.file, 1}); });
   }
-  snapshot.Stage(checkpoint.overwrites ? Operation::kOverwrite : Operation::kAppend, std::move(summary));
+  snapshot.Stage(edit.operation, std::move(summary));
 }
 
 }  // namespace calve

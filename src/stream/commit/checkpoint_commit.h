@@ -3,6 +3,7 @@
 #include <string>
 
 #include "stream/commit/checkpoint.h"
+#include "stream/keyed/keyed_commits.h"
 #include "stream/monitor/event_time.h"
 #include "stream/progress/ledger.h"
 #include "table/commit/attempt.h"
@@ -23,7 +24,8 @@ bool StillFits(const Checkpoint& checkpoint, const Table& table);
 void CheckPositions(const Checkpoint& checkpoint, const Table& table, const std::string& stream, Ledger& ledger);
 
 // Stages a checkpoint that passed both checks: the table or its new columns, the rows, and the positions.
-void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger);
+void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const StreamRun& run, Ledger& ledger,
+                     KeyedCommits& keyed);
 
 // `calve stream reset` for this table and stream.
 std::string ResetCommand(const Table& table, const std::string& stream);

@@ -13,7 +13,8 @@ Committer::Committer(Table table, Options options)
     : options_(std::move(options)),
       storage_(table.version().storage),
       executor_(table.runtime().executor),
-      table_(std::move(table)) {
+      table_(std::move(table)),
+      keyed_(options_.keyed) {
   if (!options_.overwrites) rivals_.emplace(table_, options_.run.stream);
 }
 
@@ -25,6 +26,29 @@ CommitTotals Committer::totals() const {
 bool Committer::has_failed() const {
   const std::scoped_lock lock(mutex_);
   return error_ != nullptr;
+}
+
+void Committer::Prepare(std::vector<FieldId> key, FieldId order_by) {
+  running_ = true;
+  task_ = executor_->Spawn([this, key = std::move(key), order_by] {
+    keyed_.Prepare(table_, key, order_by, [this] {
+      if (options_.keyed.cancelled && options_.keyed.cancelled()) return true;
+      const std::scoped_lock lock(mutex_);
+      return is_awaited_ && queue_.empty();
+    });
+    Run();
+  });
+}
+
+void Committer::Wait() {
+  std::unique_lock lock(mutex_);
+  is_awaited_ = true;
+  lock.unlock();
+  task_.reset();
+}
+
+void Committer::Publish() const {
+  if (options_.on_progress) options_.on_progress(totals_, std::ssize(queue_) + (is_committing_ ? 1 : 0));
 }
 
 bool Committer::Submit(Checkpoint checkpoint) {
@@ -47,6 +71,7 @@ bool Committer::Submit(Checkpoint checkpoint) {
     return Report(lock);
   }
   queue_.push_back(std::move(pending));
+  Publish();
   if (!std::exchange(running_, true)) {
     lock.unlock();
     task_ = executor_->Spawn([this] { Run(); });
@@ -60,6 +85,7 @@ bool Committer::Drain() {
 }
 
 bool Committer::Report(std::unique_lock<std::mutex>& lock) {
+  is_awaited_ = true;
   changed_.wait(lock, [&] { return !running_; });
   if (!error_) return true;
   if (!table_changed_) std::rethrow_exception(error_);
@@ -72,6 +98,7 @@ void Committer::Run() {
   while (!queue_.empty()) {
     Pending next = std::move(queue_.front());
     queue_.pop_front();
+    is_committing_ = true;
     changed_.notify_all();
     lock.unlock();
     table_changed_ = false;
@@ -91,6 +118,8 @@ void Committer::Run() {
       if (!in_doubt) Abandon(queue_);
       queue_.clear();
     }
+    is_committing_ = false;
+    Publish();
   }
   running_ = false;
   changed_.notify_all();
@@ -102,11 +131,12 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
     if (rivals_) rivals_->Check(checkpoint, attempt.table(), ledger_);
     table_changed_ = !StillFits(checkpoint, attempt.table());
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
-    StageCheckpoint(attempt, checkpoint, options_.run, ledger_);
+    StageCheckpoint(attempt, checkpoint, options_.run, ledger_, keyed_);
   };
   Commit(table_, change, options_.retry);
 
   // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
+  const ChangeCounts changes = checkpoint.keys ? keyed_.NoteCommitted(*storage_, checkpoint) : ChangeCounts();
   try {
     if (rivals_) rivals_->NoteCommitted(checkpoint);
     if (options_.on_commit) options_.on_commit(checkpoint.number);
@@ -118,6 +148,7 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
   totals_.bad_records += checkpoint.letters ? checkpoint.letters->count : 0;
   totals_.last_checkpoint = checkpoint.number;
   ++totals_.commits;
+  totals_.changes += changes;
   totals_.records += checkpoint.records;
   totals_.files += std::ssize(checkpoint.files);
   for (const DataFile& file : checkpoint.files) totals_.file_bytes += file.file_size;

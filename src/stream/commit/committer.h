@@ -21,6 +21,7 @@ struct CommitTotals {
   int64_t bad_records = 0;
   int64_t files = 0;
   int64_t file_bytes = 0;
+  ChangeCounts changes;
 };
 
 // Turns a stream's checkpoints into snapshots, in order and in the background. One thread drives it.
@@ -37,6 +38,11 @@ class Committer {
     // Told the number of each checkpoint that has landed, from the background.
     std::function<void(int64_t)> on_commit;
 
+    // Told the totals and the number of checkpoints that wait whenever either changes. It must not call the committer.
+    std::function<void(const CommitTotals&, int64_t pending)> on_progress;
+
+    KeyedCommits::Options keyed;
+
     // A checkpoint waits this long in memory for room, and then on storage. With this many pending, Submit() blocks.
     Milliseconds patience{1000};
     size_t most_pending = 16;
@@ -44,13 +50,16 @@ class Committer {
 
   Committer(Table table, Options options);
 
+  // Reads the table's keys in the background, for the checkpoints to come. Nothing may have been submitted.
+  void Prepare(std::vector<FieldId> key, FieldId order_by);
+
   // Both throw what made a commit fail, and are false if another writer has changed the table's schema or partitioning:
   // what is not committed must then be decoded again, after which the committer may be used again.
   [[nodiscard]] bool Submit(Checkpoint checkpoint);
   [[nodiscard]] bool Drain();
 
   // Waits as Drain() does, but reports nothing.
-  void Wait() { task_.reset(); }
+  void Wait();
 
   // Whether Submit() or Drain() has something to report.
   bool has_failed() const;
@@ -63,6 +72,7 @@ class Committer {
   void Run();
   void CommitOne(const Checkpoint& checkpoint);
   void Abandon(const std::deque<Pending>& pending);
+  void Publish() const;
   bool Report(std::unique_lock<std::mutex>& lock);
 
   Options options_;
@@ -73,12 +83,15 @@ class Committer {
   Table table_;
   Ledger ledger_;
   std::optional<Rivals> rivals_;
+  KeyedCommits keyed_;
   bool table_changed_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Pending> queue_;  // Behind the one being committed.
   bool running_ = false;
+  bool is_committing_ = false;
+  bool is_awaited_ = false;  // Ends a Prepare() that no checkpoint needs.
   std::exception_ptr error_;
   CommitTotals totals_;
   std::unique_ptr<Task> task_;  // Last, so that it ends before what it uses.

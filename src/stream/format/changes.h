@@ -18,6 +18,7 @@ enum class ChangeKind : uint8_t {
 struct Patch {
   std::vector<FieldId> unchanged;  // Top-level columns. They are null in its partial row.
   bool follows_delete = false;     // Its key has changed: the old row is the one that the change before it deleted.
+  Batch old_key;  // If known: one row, shaped as a partial one. The old row is then the last that had its key.
 };
 
 // What a stretch of records does to a keyed table, beside their whole rows. A record gives any number of changes. No

@@ -37,6 +37,10 @@ class IngestMonitor {
   std::atomic<int64_t> commits = 0;
   std::atomic<int64_t> files = 0;
   std::atomic<int64_t> file_bytes = 0;
+  std::atomic<int64_t> inserted = 0;  // These four are of keyed tables: see ChangeCounts.
+  std::atomic<int64_t> updated = 0;
+  std::atomic<int64_t> deleted = 0;
+  std::atomic<int64_t> outdated = 0;
   std::atomic<int64_t> last_commit_millis = kUnknown;  // By the wall clock.
 
   // Committed lag: what the source holds and the table does not yet. A source sets the one that it can know.

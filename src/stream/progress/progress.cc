@@ -9,7 +9,8 @@
 namespace calve {
 namespace {
 
-// Version 2 adds topics. A program that knows only 1 would drop them, so it must refuse; without any, it need not.
+// Version 2 adds topics and keys. A program that knows only 1 would drop them, so it must refuse; without any, it need
+// not.
 constexpr int kProgressVersion = 2;
 
 StreamProgress StreamFromJson(const StreamJson& json) {
@@ -24,6 +25,7 @@ StreamProgress StreamFromJson(const StreamJson& json) {
   for (const StreamJson& topic : json.value("topics", StreamJson::array())) {
     stream.topics[topic.at("topic").get<std::string>()] = TopicFromJson(topic);
   }
+  if (json.contains("keyed")) stream.keyed = json.at("keyed").dump();
   return stream;
 }
 
@@ -38,6 +40,7 @@ StreamJson StreamToJson(const StreamProgress& stream) {
   for (const FilePosition& file : stream.recent) json["files"].push_back(PositionToJson(file));
   for (const auto& [name, topic] : stream.topics) json["topics"].push_back(TopicToJson(name, topic));
   PutLetters(stream.letters, json);
+  if (!stream.keyed.empty()) json["keyed"] = StreamJson::parse(stream.keyed);
   if (!stream.doubt.empty()) json["doubt"] = stream.doubt;
   return json;
 }
@@ -69,8 +72,9 @@ std::optional<Progress> ReadProgressAt(const TableMetadata& table, const Snapsho
 }
 
 std::string SerializeProgress(const Progress& progress) {
-  const bool has_topics = std::ranges::any_of(progress, [](const auto& entry) { return !entry.second.topics.empty(); });
-  StreamJson json = {{"version", has_topics ? kProgressVersion : 1}, {"streams", StreamJson::object()}};
+  const bool has_more = std::ranges::any_of(
+      progress, [](const auto& entry) { return !entry.second.topics.empty() || !entry.second.keyed.empty(); });
+  StreamJson json = {{"version", has_more ? kProgressVersion : 1}, {"streams", StreamJson::object()}};
   for (const auto& [name, stream] : progress) json["streams"][name] = StreamToJson(stream);
   return json.dump();
 }

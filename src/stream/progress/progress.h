@@ -31,6 +31,7 @@ struct StreamProgress {
   std::vector<FilePosition> recent;     // Newer than every segment.
   TopicPositions topics;
   std::optional<StagedLetters> letters;  // Those of its last commit.
+  std::string keyed;                     // JSON text, or empty. See KeyedProgress.
   std::string doubt;                     // Why the positions may not match the rows. Empty if they do.
 };
 

@@ -22,16 +22,6 @@ Edit BeginWithRows(const Table& table, const Schema& schema, std::span<const Bat
   return edit;
 }
 
-// Only under a spec with no fields does an equality delete reach every partition. The default spec stays as it is.
-int32_t StageUnpartitionedSpec(Attempt& attempt) {
-  const auto find = [&] {
-    return std::ranges::find_if(attempt.metadata().specs,
-                                [](const PartitionSpec& spec) { return spec.fields.empty(); });
-  };
-  if (find() == attempt.metadata().specs.end()) attempt.Stage({update::AddSpec{}});
-  return find()->id;
-}
-
 Edit PlanEqualityDeletes(const Table& table, const KeyedRows& rows, bool insert, const RowChangeOptions& options) {
   if (table.metadata().format_version < 2) {
     Fail(ErrorKind::kUsage, "equality deletes need format version 2 or later, and the table has version 1");
@@ -57,6 +47,15 @@ Edit PlanEqualityDeletes(const Table& table, const KeyedRows& rows, bool insert,
 }
 
 }  // namespace
+
+int32_t StageUnpartitionedSpec(Attempt& attempt) {
+  const auto find = [&] {
+    return std::ranges::find_if(attempt.metadata().specs,
+                                [](const PartitionSpec& spec) { return spec.fields.empty(); });
+  };
+  if (find() == attempt.metadata().specs.end()) attempt.Stage({update::AddSpec{}});
+  return find()->id;
+}
 
 Change AppendRows(RowBatches rows, const RowChangeOptions& options) {
   for (const Batch& batch : rows.batches) CheckBatchForm(*batch, rows.schema);

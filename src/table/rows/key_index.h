@@ -1,13 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "data/row_keys.h"
-#include "table/rows/key_map.h"
-#include "table/scan/plan.h"
+#include "table/rows/index/key_store.h"
+#include "table/rows/index/tracked_files.h"
 
 namespace calve {
 
@@ -17,33 +20,74 @@ struct KeyScope {
   std::function<bool(std::string_view)> wanted;  // Null wants all. Called from several threads.
 };
 
-// Where the live rows of each key are, across all of a table's partitions. It is a cache of one snapshot, made from the
-// key columns alone, and learns nothing from a commit until it follows that: so a failed commit needs no undoing. For
-// one thread at a time.
+// What a writer knows of its own files, so that an index need not read them. It is true whether or not they are in the
+// table.
+struct KnownFiles {
+  // Rows' keys and versions, and their places by the number of a file in `data`.
+  using Visitor = std::function<void(std::span<const std::string_view> keys, std::span<const KeyEntry> entries)>;
+
+  std::vector<std::string> data;
+  std::function<void(const Visitor&)> visit_rows;
+  std::map<std::string, PositionsByPath> deletes;
+};
+
+// Where the live rows of each key are, across all of a table's partitions. It is a cache of one snapshot, and learns
+// nothing from a commit until it follows that: so a failed commit needs no undoing. For one thread at a time.
 class KeyIndex {
  public:
-  // `key` is as ResolveKey() gives it.
-  KeyIndex(std::vector<FieldId> key, int64_t memory_bytes, KeyScope scope = {});
-  ~KeyIndex();
+  // `key` is as ResolveKey() gives it. With `order_by`, it also holds each row's RowVersions of that column.
+  KeyIndex(std::vector<FieldId> key, const KeyRoom& room, KeyScope scope = {}, FieldId order_by = 0);
+  KeyIndex(const KeyIndex&) = delete;
+  KeyIndex& operator=(const KeyIndex&) = delete;
+  ~KeyIndex() = default;
 
-  const std::vector<FieldId>& key() const;
+  const std::vector<FieldId>& key() const { return key_; }
+  FieldId order_by() const { return order_by_; }
 
-  // Moves to any snapshot of the table, or with null to an empty one. It reads the keys of files that are new to it,
-  // and of those whose equality deletes changed or whose rows came back. Keys that do not fit in memory are a kIo
-  // error. After any error the index is empty, and can follow again.
-  void Follow(const Table& table, const Snapshot* snapshot);
+  // Moves to any snapshot of the table, or with null to an empty one, at the cost of what has changed. It reads the
+  // keys of files that are new to it, and of those whose equality deletes changed or whose rows came back.
+  //
+  // `cancelled` is asked now and then from any thread, and ends the work with a kUnavailable error. After any error the
+  // index must follow again before it is used; after that kind, it keeps what it had read.
+  void Follow(const Table& table, const Snapshot* snapshot, KnownFiles known = {},
+              const std::function<bool()>& cancelled = nullptr);
 
-  // Visits each live row that has one of the first `count` keys, with the number of that key. Keys come in order.
-  void Find(const RowKeys& keys, int64_t count, const std::function<void(int64_t, RowPlace)>& visit) const;
+  // The live rows that have the key, until the next call.
+  std::span<const KeyEntry> Find(std::string_view key);
+  void Prefetch(std::string_view key) const { places_.Prefetch(key); }
 
-  // The file of a place that was found, until the next Follow().
-  const FileTask& TaskOf(uint32_t file) const;
+  // They number the places.
+  const TrackedFiles& files() const { return files_; }
 
-  int64_t memory() const;
+  // It takes effect when it next follows.
+  void SetMemory(int64_t bytes) { memory_bytes_ = bytes; }
+
+  int64_t memory() const { return places_.memory() + repeated_bytes_; }
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  struct Repeat {
+    RowPlace place;
+    std::string version;
+  };
+
+  void Clear();
+  void TakeKnownRows(const KnownFiles& known);
+  void ReadKeys(const Table& table, const std::function<bool()>& cancelled);
+  void Insert(uint32_t file, const Schema& schema, const arrow::RecordBatch& rows);
+  void Insert(std::span<const std::string_view> keys, std::span<const KeyEntry> entries);
+  void ForgetDeadRepeats();
+
+  std::vector<FieldId> key_;
+  FieldId order_by_;
+  int64_t memory_bytes_;
+  KeyScope scope_;
+  TrackedFiles files_;
+
+  std::mutex mutex_;  // Of the rest, while files are read.
+  KeyStore places_;
+  std::map<std::string, std::vector<Repeat>, std::less<>> repeated_;  // The further rows of keys that have several.
+  int64_t repeated_bytes_ = 0;
+  std::vector<KeyEntry> found_;
 };
 
 }  // namespace calve

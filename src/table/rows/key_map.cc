@@ -32,8 +32,9 @@ struct [[gnu::packed]] KeySlot {
   static constexpr uint8_t kEmpty = 0;
   static constexpr uint8_t kLong = 0xFF;
 
-  std::array<char, kInlineKeyBytes> bytes{};  // A short key, or a long one's hash and its offset among the long keys.
-  uint8_t kind = kEmpty;                      // For a short key, its length and one.
+  // A short key with no version, or else the key's hash and the offset of its record.
+  std::array<char, kInlineKeyBytes> bytes{};
+  uint8_t kind = kEmpty;  // For a short key, its length and one.
   uint32_t file = 0;
   uint32_t row = 0;
 
@@ -44,40 +45,47 @@ struct [[gnu::packed]] KeySlot {
 class KeyMap::Shard {
  public:
   bool HasRoomFor(size_t more) const { return (used_ + more) * 5 <= slots_.size() * 4; }
-  int64_t memory() const { return static_cast<int64_t>((slots_.size() * sizeof(KeySlot)) + long_keys_.capacity()); }
+  bool IsWasteful() const { return waste_ > slots_.size() + (records_.size() / 2); }
+  int64_t memory() const { return static_cast<int64_t>((slots_.size() * sizeof(KeySlot)) + records_.capacity()); }
   void Prefetch(uint32_t hash) const { __builtin_prefetch(slots_.data() + Home(hash)); }
 
-  std::optional<RowPlace> Find(std::string_view key, uint32_t hash) const {
+  std::optional<KeyEntry> Find(std::string_view key, uint32_t hash) const {
     if (slots_.empty()) return std::nullopt;
     const KeySlot& slot = slots_[Probe(key, hash)];
-    return slot.kind == KeySlot::kEmpty ? std::nullopt : std::optional(slot.place());
+    if (slot.kind == KeySlot::kEmpty) return std::nullopt;
+    return KeyEntry{.place = slot.place(), .version = VersionOf(slot)};
   }
 
-  std::optional<RowPlace> Put(std::string_view key, uint32_t hash, RowPlace place) {
+  std::optional<RowPlace> Put(std::string_view key, uint32_t hash, const KeyEntry& entry) {
     KeySlot& slot = slots_[Probe(key, hash)];
     std::optional<RowPlace> before;
     if (slot.kind == KeySlot::kEmpty) {
-      Store(slot, key, hash);
+      Store(slot, key, hash, entry.version);
       ++used_;
     } else {
       before = slot.place();
+      SetVersion(slot, key, hash, entry.version);
     }
-    slot.file = place.file;
-    slot.row = place.row;
+    slot.file = entry.place.file;
+    slot.row = entry.place.row;
     return before;
   }
 
-  void Rebuild(const std::function<bool(RowPlace)>& is_live, size_t more = 0) {
-    std::vector<bool> kept(slots_.size());
-    size_t count = 0;
-    for (size_t at = 0; at < slots_.size(); ++at) {
-      kept[at] = slots_[at].kind != KeySlot::kEmpty && (!is_live || is_live(slots_[at].place()));
-      count += kept[at] ? 1 : 0;
+  void ForEach(const std::function<void(std::string_view, KeyEntry)>& visit) const {
+    for (const KeySlot& slot : slots_) {
+      if (slot.kind != KeySlot::kEmpty) visit(KeyOf(slot), {.place = slot.place(), .version = VersionOf(slot)});
+    }
+  }
+
+  void Rebuild(const std::function<bool(RowPlace)>& is_live, size_t more) {
+    std::vector<uint32_t> kept;
+    kept.reserve(used_);
+    for (uint32_t at = 0; at < slots_.size(); ++at) {
+      if (slots_[at].kind != KeySlot::kEmpty && (!is_live || is_live(slots_[at].place()))) kept.push_back(at);
     }
     Shard next;
-    next.slots_.resize(std::max<size_t>((count + more) * 5 / 3, 8));
-    for (size_t at = 0; at < slots_.size(); ++at) {
-      if (!kept[at]) continue;
+    next.slots_.resize(std::max<size_t>((kept.size() + more) * 5 / 3, 8));
+    for (const uint32_t at : kept) {
       const KeySlot& slot = slots_[at];
       const std::string_view key = KeyOf(slot);
       const bool is_long = slot.kind == KeySlot::kLong;
@@ -85,9 +93,9 @@ class KeyMap::Shard {
       size_t to = next.Home(hash);
       while (next.slots_[to].kind != KeySlot::kEmpty) to = next.After(to);
       next.slots_[to] = slot;
-      if (is_long) next.Store(next.slots_[to], key, hash);
+      if (is_long) next.Store(next.slots_[to], key, hash, VersionOf(slot));
     }
-    next.used_ = count;
+    next.used_ = kept.size();
     *this = std::move(next);
   }
 
@@ -95,46 +103,67 @@ class KeyMap::Shard {
   size_t Home(uint32_t hash) const { return (uint64_t{hash} * slots_.size()) >> 32; }
   size_t After(size_t at) const { return at + 1 == slots_.size() ? 0 : at + 1; }
 
+  static std::string_view SizedAt(const char* stored) { return {stored + sizeof(uint32_t), LoadWord(stored)}; }
+
   std::string_view KeyOf(const KeySlot& slot) const {
     if (slot.kind != KeySlot::kLong) return {slot.bytes.data(), slot.kind - size_t{1}};
-    const char* stored = long_keys_.data() + LoadWord(slot.bytes.data() + sizeof(uint32_t));
-    return {stored + sizeof(uint32_t), LoadWord(stored)};
+    return SizedAt(records_.data() + LoadWord(slot.bytes.data() + sizeof(uint32_t)));
+  }
+
+  std::string_view VersionOf(const KeySlot& slot) const {
+    if (slot.kind != KeySlot::kLong) return {};
+    const std::string_view key = KeyOf(slot);
+    return SizedAt(key.data() + key.size());
   }
 
   // The slot that holds the key, or the empty one where it belongs.
   size_t Probe(std::string_view key, uint32_t hash) const {
-    KeySlot wanted;
-    const bool is_long = key.size() > kInlineKeyBytes;
-    wanted.kind = is_long ? KeySlot::kLong : static_cast<uint8_t>(key.size() + 1);
-    if (!is_long) std::ranges::copy(key, wanted.bytes.begin());
     for (size_t at = Home(hash);; at = After(at)) {
       const KeySlot& slot = slots_[at];
       if (slot.kind == KeySlot::kEmpty) return at;
-      if (slot.kind != wanted.kind) continue;
-      if (is_long ? LoadWord(slot.bytes.data()) == hash && KeyOf(slot) == key : slot.bytes == wanted.bytes) return at;
+      if (slot.kind == KeySlot::kLong) {
+        if (LoadWord(slot.bytes.data()) == hash && KeyOf(slot) == key) return at;
+      } else if (key.size() == kInlineKeyBytes) {  // A comparison of a constant size is no call.
+        if (slot.kind > kInlineKeyBytes && std::memcmp(slot.bytes.data(), key.data(), kInlineKeyBytes) == 0) return at;
+      } else if (KeyOf(slot) == key) {
+        return at;
+      }
     }
   }
 
-  void Store(KeySlot& slot, std::string_view key, uint32_t hash) {
-    if (key.size() <= kInlineKeyBytes) {
+  void SetVersion(KeySlot& slot, std::string_view key, uint32_t hash, std::string_view version) {
+    const std::string_view old = VersionOf(slot);
+    if (old.size() != version.size()) {
+      if (slot.kind == KeySlot::kLong) waste_ += (2 * sizeof(uint32_t)) + key.size() + old.size();
+      Store(slot, key, hash, version);
+    } else if (!version.empty()) {
+      std::ranges::copy(version, records_.begin() + (old.data() - records_.data()));
+    }
+  }
+
+  void Store(KeySlot& slot, std::string_view key, uint32_t hash, std::string_view version) {
+    if (key.size() <= kInlineKeyBytes && version.empty()) {
       std::ranges::copy(key, slot.bytes.begin());
       slot.kind = static_cast<uint8_t>(key.size() + 1);
-    } else {
-      const size_t end = long_keys_.size() + sizeof(uint32_t) + key.size();
-      if (end > UINT32_MAX) Fail(ErrorKind::kIo, "the keys are too long to be indexed");
-      if (end > long_keys_.capacity()) long_keys_.reserve(end + (end / 4));
-      const std::array<uint32_t, 2> hash_and_offset = {hash, static_cast<uint32_t>(long_keys_.size())};
-      const auto length = static_cast<uint32_t>(key.size());
-      long_keys_.append_range(std::string_view(reinterpret_cast<const char*>(&length), sizeof length));
-      long_keys_.append_range(key);
-      std::memcpy(slot.bytes.data(), hash_and_offset.data(), sizeof hash_and_offset);
-      slot.kind = KeySlot::kLong;
+      return;
     }
+    const size_t end = records_.size() + (2 * sizeof(uint32_t)) + key.size() + version.size();
+    if (end > UINT32_MAX) Fail(ErrorKind::kIo, "the keys are too long to be indexed");
+    if (end > records_.capacity()) records_.reserve(end + (end / 4));
+    const std::array<uint32_t, 2> hash_and_offset = {hash, static_cast<uint32_t>(records_.size())};
+    for (const std::string_view part : {key, version}) {
+      const auto length = static_cast<uint32_t>(part.size());
+      records_.append_range(std::string_view(reinterpret_cast<const char*>(&length), sizeof length));
+      records_.append_range(part);
+    }
+    std::memcpy(slot.bytes.data(), hash_and_offset.data(), sizeof hash_and_offset);
+    slot.kind = KeySlot::kLong;
   }
 
   std::vector<KeySlot> slots_;
-  std::vector<char> long_keys_;  // Each after its length.
+  std::vector<char> records_;  // A key and a version, each after its length.
   size_t used_ = 0;
+  size_t waste_ = 0;  // The bytes of records that have been replaced.
 };
 
 KeyMap::KeyMap(std::function<bool(RowPlace)> is_live) : is_live_(std::move(is_live)), shards_(1 << kShardBits) {}
@@ -142,16 +171,23 @@ KeyMap::KeyMap(KeyMap&& other) noexcept = default;
 KeyMap& KeyMap::operator=(KeyMap&& other) noexcept = default;
 KeyMap::~KeyMap() = default;
 
-std::optional<RowPlace> KeyMap::Put(std::string_view key, RowPlace place) {
+std::optional<RowPlace> KeyMap::Put(std::string_view key, RowPlace place, std::string_view version) {
   const uint64_t hash = HashKey(key);
   Shard& shard = shards_[ShardOfHash(hash)];
-  if (!shard.HasRoomFor(1)) shard.Rebuild(is_live_);
-  return shard.Put(key, hash, place);
+  if (!shard.HasRoomFor(1) || shard.IsWasteful()) Rebuild(shard);
+  const int64_t before = shard.memory();
+  const std::optional<RowPlace> replaced = shard.Put(key, hash, {.place = place, .version = version});
+  memory_ += shard.memory() - before;
+  return replaced;
 }
 
-std::optional<RowPlace> KeyMap::Find(std::string_view key) const {
+std::optional<KeyEntry> KeyMap::Find(std::string_view key) const {
   const uint64_t hash = HashKey(key);
   return shards_[ShardOfHash(hash)].Find(key, hash);
+}
+
+void KeyMap::ForEach(const std::function<void(std::string_view, KeyEntry)>& visit) const {
+  for (const Shard& shard : shards_) shard.ForEach(visit);
 }
 
 void KeyMap::Prefetch(std::string_view key) const {
@@ -162,18 +198,18 @@ void KeyMap::Prefetch(std::string_view key) const {
 void KeyMap::Reserve(int64_t more) {
   const size_t each = more >> kShardBits;
   for (Shard& shard : shards_) {
-    if (!shard.HasRoomFor(each)) shard.Rebuild(is_live_, each);
+    if (!shard.HasRoomFor(each)) Rebuild(shard, each);
   }
 }
 
 void KeyMap::Sweep() {
-  for (Shard& shard : shards_) shard.Rebuild(is_live_);
+  for (Shard& shard : shards_) Rebuild(shard);
 }
 
-int64_t KeyMap::memory() const {
-  int64_t bytes = 0;
-  for (const Shard& shard : shards_) bytes += shard.memory();
-  return bytes;
+void KeyMap::Rebuild(Shard& shard, size_t more) {
+  const int64_t before = shard.memory();
+  shard.Rebuild(is_live_, more);
+  memory_ += shard.memory() - before;
 }
 
 }  // namespace calve

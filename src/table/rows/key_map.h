@@ -6,16 +6,21 @@
 #include <string_view>
 #include <vector>
 
+#include "data/row_place.h"
+
 namespace calve {
 
-// A row of a file or batch that its user has numbered.
-struct RowPlace {
-  uint32_t file = 0;
-  uint32_t row = 0;
+// How many keys ahead to announce with Prefetch().
+inline constexpr int64_t kPrefetchDistance = 8;
+
+// What a map holds for a key. The version's bytes last until the map is next changed.
+struct KeyEntry {
+  RowPlace place;
+  std::string_view version;
 };
 
 // A hash table from the bytes of RowKeys to places. An integer key takes at most 32 bytes, while growing too; a longer
-// key takes about its own length more. Any number of threads may read one.
+// key, or one with a version, takes about its own length more. Any number of threads may read one.
 class KeyMap {
  public:
   // Nothing is erased by key. Entries whose place fails `is_live` are dropped whenever room is needed.
@@ -25,9 +30,11 @@ class KeyMap {
   ~KeyMap();
 
   // Returns the place that the key had before.
-  std::optional<RowPlace> Put(std::string_view key, RowPlace place);
+  std::optional<RowPlace> Put(std::string_view key, RowPlace place, std::string_view version = {});
 
-  std::optional<RowPlace> Find(std::string_view key) const;
+  std::optional<KeyEntry> Find(std::string_view key) const;
+
+  void ForEach(const std::function<void(std::string_view key, KeyEntry)>& visit) const;
 
   // Announces a Put() or Find() a few calls ahead.
   void Prefetch(std::string_view key) const;
@@ -39,12 +46,15 @@ class KeyMap {
   // Drops every entry that is not live.
   void Sweep();
 
-  int64_t memory() const;
+  int64_t memory() const { return memory_; }
 
  private:
   class Shard;
+  void Rebuild(Shard& shard, size_t more = 0);
+
   std::function<bool(RowPlace)> is_live_;
   std::vector<Shard> shards_;  // Each grows by itself, so that two copies of the whole never exist.
+  int64_t memory_ = 0;
 };
 
 }  // namespace calve

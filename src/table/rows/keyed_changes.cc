@@ -21,28 +21,28 @@ constexpr int64_t kNoRowId = -1;
 
 // The rows of one file that have one of the keys.
 struct FoundRows {
-  const FileTask* task = nullptr;
+  FileTask task;
   PositionSet positions;
   std::vector<std::pair<int64_t, int64_t>> heirs;  // A position, and the number of the given row that takes its id.
 };
 
-std::vector<FoundRows> FindOldRows(const KeyIndex& index, const KeyedRows& rows) {
+std::vector<FoundRows> FindOldRows(KeyIndex& index, const KeyedRows& rows) {
   std::map<uint32_t, FoundRows> by_file;
   int64_t rows_before = 0;
-  int64_t last_heir = -1;
   for (const Batch& batch : rows.batches()) {
-    index.Find(RowKeys(rows.schema(), rows.key(), *batch), batch->num_rows(), [&](int64_t row, RowPlace place) {
-      FoundRows& found = by_file[place.file];
-      found.positions.Add(place.row);
-      if (std::exchange(last_heir, rows_before + row) != rows_before + row)
-        found.heirs.emplace_back(place.row, last_heir);
-    });
+    const RowKeys keys(rows.schema(), rows.key(), *batch);
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      if (row + kPrefetchDistance < batch->num_rows()) index.Prefetch(keys[row + kPrefetchDistance]);
+      const std::span<const KeyEntry> entries = index.Find(keys[row]);
+      for (const KeyEntry& entry : entries) by_file[entry.place.file].positions.Add(entry.place.row);
+      if (!entries.empty()) by_file[entries[0].place.file].heirs.emplace_back(entries[0].place.row, rows_before + row);
+    }
     rows_before += batch->num_rows();
   }
   std::vector<FoundRows> files;
   files.reserve(by_file.size());
   for (auto& [number, found] : by_file) {
-    found.task = &index.TaskOf(number);
+    found.task = index.files().TaskOf(number);
     files.push_back(std::move(found));
   }
   return files;
@@ -52,7 +52,7 @@ std::vector<FoundRows> FindOldRows(const KeyIndex& index, const KeyedRows& rows)
 void InheritRowIds(const TaskReader& reader, FoundRows& found, std::vector<int64_t>& row_ids) {
   std::ranges::sort(found.heirs);
   auto heir = found.heirs.begin();
-  reader.Read(*found.task, [&](const Batch& rows) {
+  reader.Read(found.task, [&](const Batch& rows) {
     const std::shared_ptr<arrow::Array> ids = rows->column(0);
     const std::span<const int64_t> positions = LongsOf(*rows, 1);
     for (; heir != found.heirs.end() && !positions.empty() && heir->first <= positions.back(); ++heir) {
@@ -96,7 +96,7 @@ class KeyedChange {
     const TaskReader id_reader(table, WithPosition({.fields = {RowIdColumn()}}));
     table.runtime().executor->ParallelFor(found.size(), [&](size_t at) {
       if (!row_ids.empty()) InheritRowIds(id_reader, found[at], row_ids);
-      remover.Remove(*found[at].task, std::move(found[at].positions));
+      remover.Remove(found[at].task, std::move(found[at].positions));
     });
     if (insert_ && (!new_rows_ || row_ids != written_row_ids_)) WriteRows(table, std::move(row_ids));
 
@@ -106,13 +106,14 @@ class KeyedChange {
   }
 
  private:
-  const KeyIndex& IndexAt(const Table& table, const Snapshot* head) {
+  KeyIndex& IndexAt(const Table& table, const Snapshot* head) {
     const Schema& schema = table.metadata().schema();
     // The bounds are bound to the columns' types, which may have been promoted since the last attempt.
     if (!index_ || (scoped_to_ && scoped_to_ != schema.id)) {
       KeyScope scope{.filter = rows_->Bounds(schema),
                      .wanted = [rows = rows_](std::string_view key) { return rows->Contains(key); }};
-      index_ = std::make_shared<KeyIndex>(rows_->key(), options_.memory_bytes / 2, std::move(scope));
+      index_ = std::make_shared<KeyIndex>(rows_->key(), KeyRoom{.memory_bytes = options_.memory_bytes / 2},
+                                          std::move(scope));
       scoped_to_ = schema.id;
     }
     index_->Follow(table, head);

@@ -54,6 +54,13 @@ std::unordered_map<std::string, PositionSet> ReadPositionFile(Storage& storage, 
 
 }  // namespace
 
+PositionsByPath ReadDeletedPositions(Storage& storage, const DataFile& deletes) {
+  if (!deletes.is_deletion_vector()) return ReadPositionFile(storage, deletes);
+  PositionsByPath by_path;
+  by_path.emplace(deletes.referenced_data_file, ReadDeletionVector(storage, deletes));
+  return by_path;
+}
+
 PositionDeletes::PositionDeletes(Storage& storage) : storage_(&storage), files_(kPositionCacheBytes) {}
 
 PositionSet PositionDeletes::Of(const FileTask& task) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "base/runtime.h"
 #include "data/fanout_writer.h"
+#include "data/row_place.h"
 
 namespace calve {
 
@@ -20,9 +22,14 @@ class WriterPool {
   WriterPool& operator=(const WriterPool&) = delete;
 
   // For as many threads at once as the executor has. Another target closes the writer's files and starts new ones.
-  void Write(const std::shared_ptr<const WriteTarget>& target, const Batch& batch);
+  //
+  // `places` gets each row's place in a lane: the rows that one writer gives one partition, which fill its files in
+  // order. Ask for them of every batch or of none.
+  void Write(const std::shared_ptr<const WriteTarget>& target, const Batch& batch,
+             std::vector<RowPlace>* places = nullptr);
 
-  std::vector<DataFile> Close();
+  // `lanes` gets the lane of each file, if places were asked for.
+  std::vector<DataFile> Close(std::vector<uint32_t>* lanes = nullptr);
 
  private:
   struct Slot {
@@ -30,13 +37,18 @@ class WriterPool {
     std::shared_ptr<const WriteTarget> target;
     std::unique_ptr<FanoutWriter> writer;
     std::vector<DataFile> files;
+    std::vector<uint32_t> file_lanes;
+    std::vector<RowPlace> next_places;  // By the writer's number for a partition.
 
     void CloseWriter();
   };
 
+  void Place(Slot& slot, const std::vector<uint32_t>& partitions, std::vector<RowPlace>& places);
+
   Runtime runtime_;
   int64_t memory_bytes_;
   std::vector<Slot> slots_;
+  std::atomic<uint32_t> next_lane_ = 0;
 };
 
 }  // namespace calve
