@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <ranges>
 
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/ingest/format_flags.h"
+#include "cli/kafka_flags.h"
 #include "cli/print.h"
 #include "storage/local_storage.h"
 #include "stream/admin.h"
@@ -15,38 +17,66 @@ struct StreamFlags {
   std::optional<std::string> stream;
   OutputForm form = OutputForm::kTable;
   bool each_file = false;
-  ResetTo to = ResetTo::kRecorded;
-  std::vector<std::string> files;
-  FormatOptions format;
+  bool each_partition = false;
+  StreamReset reset;
 
   std::string name() const { return stream.value_or("default"); }
 };
 
-ResultRow StreamRow(const StreamStatus& stream) {
-  int64_t bytes = 0;
-  for (const FilePosition& file : stream.files | std::views::values) bytes += file.bytes;
-  return {{"stream", stream.name},
-          {"records", stream.records},
-          {"files", stream.files.size()},
-          {"bytes", bytes},
-          {"committed_at", TimeText(stream.committed_ms)},
-          {"doubt", stream.doubt.empty() ? ResultRow() : ResultRow(stream.doubt)}};
+// "orders 0:15,1:20; refunds 0:3"
+ResultRow TopicsText(const TopicPositions& topics) {
+  std::vector<std::string> parts;
+  for (const auto& [name, position] : topics) parts.push_back(Format("{} {}", name, OffsetsText(position)));
+  return parts.empty() ? ResultRow() : ResultRow(Join(parts, "; "));
 }
 
-void RunStreamList(const Context& context, const StreamFlags& flags) {
+void PrintStreams(const std::vector<StreamStatus>& streams, OutputForm form) {
+  const bool has_topics = std::ranges::any_of(streams, [](const auto& stream) { return !stream.topics.empty(); });
   std::vector<ResultRow> rows;
-  for (const StreamStatus& stream : ListStreams(context.OpenTable(flags.table), flags.stream)) {
-    if (!flags.each_file) {
-      rows.push_back(StreamRow(stream));
-      continue;
-    }
+  for (const StreamStatus& stream : streams) {
+    int64_t bytes = 0;
+    for (const FilePosition& file : stream.files | std::views::values) bytes += file.bytes;
+    rows.push_back({{"stream", stream.name},
+                    {"records", stream.records},
+                    {"files", stream.files.size()},
+                    {"bytes", bytes},
+                    {"committed_at", TimeText(stream.committed_ms)},
+                    {"doubt", stream.doubt.empty() ? ResultRow() : ResultRow(stream.doubt)}});
+    if (has_topics) rows.back()["offsets"] = TopicsText(stream.topics);
+  }
+  std::vector<std::string> columns = {"stream", "records", "files", "bytes", "committed_at", "doubt"};
+  if (has_topics) columns.emplace_back("offsets");
+  PrintRows(form, columns, rows);
+}
+
+void PrintStreamFiles(const std::vector<StreamStatus>& streams, OutputForm form) {
+  std::vector<ResultRow> rows;
+  for (const StreamStatus& stream : streams) {
     for (const FilePosition& file : stream.files | std::views::values) {
       rows.push_back({{"stream", stream.name}, {"file", file.location}, {"lines", file.lines}, {"bytes", file.bytes}});
     }
   }
-  const std::vector<std::string> file_columns = {"stream", "file", "lines", "bytes"};
-  const std::vector<std::string> stream_columns = {"stream", "records", "files", "bytes", "committed_at", "doubt"};
-  PrintRows(flags.form, flags.each_file ? file_columns : stream_columns, rows);
+  PrintRows(form, {"stream", "file", "lines", "bytes"}, rows);
+}
+
+void PrintStreamPartitions(const std::vector<StreamStatus>& streams, OutputForm form) {
+  std::vector<ResultRow> rows;
+  for (const StreamStatus& stream : streams) {
+    for (const auto& [topic, position] : stream.topics) {
+      for (size_t number = 0; number < position.partitions.size(); ++number) {
+        rows.push_back({{"stream", stream.name},
+                        {"topic", topic},
+                        {"partition", number},
+                        {"offset", position.partitions[number].offset}});
+      }
+    }
+  }
+  PrintRows(form, {"stream", "topic", "partition", "offset"}, rows);
+}
+
+void RunStreamList(const Context& context, const StreamFlags& flags) {
+  const auto print = flags.each_file ? PrintStreamFiles : flags.each_partition ? PrintStreamPartitions : PrintStreams;
+  print(ListStreams(context.OpenTable(flags.table), flags.stream), flags.form);
 }
 
 Table TableToChange(const Context& context, const StreamFlags& flags) {
@@ -64,6 +94,24 @@ CLI::App& AddStreamAction(CLI::App& parent, StreamFlags& flags, const std::strin
   return action;
 }
 
+void AddResetFlags(CLI::App& command, StreamReset& reset) {
+  command
+      .add_option_function<std::string>(
+          "--to", [&](const std::string& text) { reset.to = ParseResetTarget(text); },
+          "Read all again, skip what is there, or go to a place in a topic. Without it, confirm the recorded positions")
+      ->type_name("earliest|latest|TIME|PARTITION:OFFSET,...");
+  command.add_option("--file", reset.files, "Only this file, folder or glob")
+      ->type_name("PATH")
+      ->allow_extra_args(false)
+      ->needs("--to");
+  command.add_option("--topic", reset.topics, "Only this topic, by name or as kafka://HOST:PORT/TOPIC")
+      ->type_name("TOPIC")
+      ->allow_extra_args(false)
+      ->needs("--to");
+  AddKafkaSettingsFlag(command, reset.kafka);
+  AddFormatFlags(command, reset.format);
+}
+
 }  // namespace
 
 void AddStreamCommand(CLI::App& program, Context& context) {
@@ -75,22 +123,18 @@ void AddStreamCommand(CLI::App& program, Context& context) {
   CLI::App& list = AddStreamAction(command, *flags, "list", "Show how far each stream has read",
                                    {"calve stream list demo.events", "calve stream list demo.events --files"});
   list.add_flag("--files", flags->each_file, "A row for each file");
+  list.add_flag("--partitions", flags->each_partition, "A row for each partition of a topic")->excludes("--files");
   AddOutputFlag(list, flags->form);
   list.callback([flags, &context] { RunStreamList(context, *flags); });
 
-  CLI::App& reset = AddStreamAction(command, *flags, "reset", "Move a stream's positions; the table's rows stay",
-                                    {"calve stream reset demo.events --to earliest",
-                                     "calve stream reset demo.events --file events.jsonl --to latest"});
-  AddChoiceFlag(reset, "--to", flags->to, {{"earliest", ResetTo::kEarliest}, {"latest", ResetTo::kLatest}},
-                "Read the files again, or skip what they hold. Without it, confirm the recorded positions");
-  reset.add_option("--file", flags->files, "Only this file, folder or glob (default: every file read so far)")
-      ->type_name("PATH")
-      ->allow_extra_args(false)
-      ->needs("--to");
-  AddFormatFlags(reset, flags->format);
+  CLI::App& reset = AddStreamAction(
+      command, *flags, "reset", "Move a stream's positions; the table's rows stay",
+      {"calve stream reset demo.events --to earliest", "calve stream reset demo.events --file events.jsonl --to latest",
+       "calve stream reset shop.orders --to 0:1500,2:80"});
+  AddResetFlags(reset, flags->reset);
   reset.callback([flags, &context] {
     Table table = TableToChange(context, *flags);
-    ResetStream(table, flags->name(), flags->to, *LocalStorage(), flags->files, flags->format);
+    ResetStream(table, flags->name(), flags->reset, *LocalStorage());
     Log(LogLevel::kNotice, Format("reset stream {} of {}", flags->name(), table.Label()));
   });
 

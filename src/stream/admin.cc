@@ -1,5 +1,6 @@
 #include "stream/admin.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/error.h"
@@ -36,6 +37,19 @@ std::vector<FilePosition> PositionsAtEnd(Storage& storage, const SourceOptions& 
   return positions;
 }
 
+std::vector<std::string> FilesStillThere(Storage& storage, const FilePositions& files) {
+  std::vector<std::string> names;
+  for (const std::string& location : files | std::views::keys) {
+    if (storage.Stat(location)) names.push_back(location);
+  }
+  return names;
+}
+
+bool IsKind(const std::optional<ResetTarget>& target, TopicPoint::Kind kind) {
+  const auto* point = target ? std::get_if<TopicPoint>(&*target) : nullptr;
+  return point != nullptr && point->kind == kind;
+}
+
 }  // namespace
 
 std::vector<StreamStatus> ListStreams(const Table& table, const std::optional<std::string>& name) {
@@ -48,30 +62,40 @@ std::vector<StreamStatus> ListStreams(const Table& table, const std::optional<st
                        .records = stream.records,
                        .committed_ms = stream.committed_ms,
                        .files = Ledger().All(table.storage(), stream),
+                       .topics = stream.topics,
                        .doubt = stream.doubt});
   }
   return streams;
 }
 
-void ResetStream(Table& table, const std::string& stream, ResetTo to, Storage& storage,
-                 const std::vector<std::string>& files, const FormatOptions& format) {
-  SourceOptions sources{.names = files, .format = format, .table_location = table.location()};
+void ResetStream(Table& table, const std::string& stream, const StreamReset& reset, Storage& storage) {
+  const bool is_earliest = IsKind(reset.to, TopicPoint::Kind::kEarliest);
+  const bool is_latest = IsKind(reset.to, TopicPoint::Kind::kLatest);
+  const bool moves_all = reset.files.empty() && reset.topics.empty();
+  const bool may_start_stream = (is_latest && !moves_all) || std::ranges::any_of(reset.topics, IsKafkaUrl);
+  Progress recorded = ReadProgress(table.metadata());
+  if (!may_start_stream) RequireStream(table, recorded, stream);
+  if (reset.to && !is_earliest && !is_latest && (moves_all ? recorded[stream].topics.empty() : !reset.files.empty())) {
+    Fail(ErrorKind::kUsage, "--to takes earliest or latest for files; times and offsets are for Kafka topics");
+  }
+
+  std::optional<TopicReset> topics;
+  if (reset.to && (moves_all || !reset.topics.empty())) {
+    topics.emplace(recorded[stream].topics, reset.topics, *reset.to, reset.kafka);
+  }
+  SourceOptions sources{.names = reset.files, .format = reset.format, .table_location = table.location()};
   std::vector<FilePosition> positions;
-  if (to == ResetTo::kLatest) {
-    if (files.empty()) {
-      const std::vector<StreamStatus> status = ListStreams(table, stream);
-      for (const std::string& location : status.front().files | std::views::keys) {
-        if (storage.Stat(location)) sources.names.push_back(location);
-      }
-    }
+  if (is_latest) {
+    if (moves_all) sources.names = FilesStillThere(storage, Ledger().All(table.storage(), recorded[stream]));
     positions = PositionsAtEnd(storage, sources);
-  } else if (to == ResetTo::kEarliest) {
+  } else if (is_earliest) {
     for (const ListedFile& file : ListFiles(storage, sources)) positions.push_back({.location = file.location});
   }
   EditProgress(table, [&](Attempt& attempt, Progress& progress) {
-    if (to != ResetTo::kLatest) RequireStream(table, progress, stream);
+    if (!may_start_stream) RequireStream(table, progress, stream);
     StreamProgress& edited = progress[stream];
-    if (to == ResetTo::kEarliest && files.empty()) edited = {};
+    if (is_earliest && moves_all) edited = {};
+    if (topics) topics->Apply(edited.topics);
     edited.doubt.clear();
     edited.committed_ms = attempt.runtime().clock->WallMillis();
     Ledger().Record(attempt, edited, positions);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "stream/format/input_format.h"
+#include "stream/kafka/topic_reset.h"
 #include "stream/progress/position.h"
 #include "table/table.h"
 
@@ -16,22 +17,26 @@ struct StreamStatus {
   int64_t records = 0;
   int64_t committed_ms = 0;
   FilePositions files;
+  TopicPositions topics;
   std::string doubt;
 };
 
 // All of the table's streams, or the one named, which must exist.
 std::vector<StreamStatus> ListStreams(const Table& table, const std::optional<std::string>& name);
 
-enum class ResetTo : uint8_t {
-  kRecorded,  // Stay where the stream is. This settles a doubt.
-  kEarliest,  // Read the files again from their start.
-  kLatest,    // Skip what they hold now.
+struct StreamReset {
+  std::optional<ResetTarget> to;  // Nothing stays where the stream is, which settles a doubt.
+
+  // What to move in. With neither, all that the stream has read and `to` suits: files know only earliest and latest.
+  std::vector<std::string> files;   // Names, folders or globs.
+  std::vector<std::string> topics;  // Names or URLs.
+
+  FormatOptions format;
+  KafkaSettings kafka;
 };
 
-// Moves the stream in `files` (names, folders or globs on `storage`), or if none is given, in every file that it has
-// read.
-void ResetStream(Table& table, const std::string& stream, ResetTo to, Storage& storage,
-                 const std::vector<std::string>& files, const FormatOptions& format);
+// `storage` has the files.
+void ResetStream(Table& table, const std::string& stream, const StreamReset& reset, Storage& storage);
 
 // Removes the stream's positions.
 void ForgetStream(Table& table, const std::string& stream);

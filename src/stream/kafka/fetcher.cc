@@ -49,7 +49,8 @@ Fetcher::Fetcher(const std::string& brokers, const SourceOptions& options, Fetch
   const KafkaPartitionList list(rd_kafka_topic_partition_list_new(0));
   for (const auto& [where, cursor] : cursors) {
     if (cursor.is_done()) continue;
-    rd_kafka_topic_partition_t* item = rd_kafka_topic_partition_list_add(list.get(), where.topic.c_str(), where.partition);
+    rd_kafka_topic_partition_t* item =
+        rd_kafka_topic_partition_list_add(list.get(), where.topic.c_str(), where.partition);
     item->offset = cursor.next.offset;
     rd_kafka_topic_partition_set_leader_epoch(item, cursor.next.leader_epoch);
   }

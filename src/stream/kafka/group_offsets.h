@@ -15,8 +15,8 @@ std::string GroupOf(const KafkaOptions& options);
 GroupOffsets GroupOffsetsOf(const std::string& topic, const TopicPosition& position, const std::string& note = {});
 
 // Makes `start` last until the table has it, which for a new table is not before its first record. If an earlier run
-// left a start in the group under the same `purpose`, that one is returned. Otherwise this one is left there. Fails with
-// kUnavailable, and only warns if the group is forbidden.
+// left a start in the group under the same `purpose`, that one is returned. Otherwise this one is left there. Fails
+// with kUnavailable, and only warns if the group is forbidden.
 TopicPosition PinStart(const KafkaClient& client, const KafkaOptions& options, const std::string& topic,
                        TopicPosition start, const std::string& purpose, const std::function<bool()>& cancelled);
 

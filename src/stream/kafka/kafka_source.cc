@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/log.h"
 #include "stream/kafka/lost_offsets.h"
 #include "stream/kafka/topic_reader.h"
 #include "stream/kafka/topic_watch.h"
@@ -18,9 +19,22 @@ constexpr Milliseconds kPassLength{250};
 // How long a replay waits for the next message that it has seen before.
 constexpr Milliseconds kReplayPatience{5'000};
 
+// A start that the table does not have yet promises nothing, and there may be no table to reset.
+void PassDeleted(const Survey& survey, const std::string& topic, TopicPosition& start) {
+  for (TopicPartition where{.topic = topic}; where.partition < std::ssize(start.partitions); ++where.partition) {
+    int64_t& offset = start.partitions[where.partition].offset;
+    const auto first = survey.first.find(where);
+    if (first == survey.first.end() || first->second <= offset) continue;
+    Log(LogLevel::kWarning, Format("topic {}, partition {} was to start at offset {}, but its earliest is now {}",
+                                   topic, where.partition, offset, first->second));
+    offset = first->second;
+  }
+}
+
 class KafkaSource final : public Source {
  public:
-  KafkaSource(const std::string& brokers, std::vector<std::string> topics, SourceOptions options, const Runtime& runtime)
+  KafkaSource(const std::string& brokers, std::vector<std::string> topics, SourceOptions options,
+              const Runtime& runtime)
       : options_(std::move(options)),
         clock_(runtime.clock),
         client_({.brokers = brokers, .settings = RequestSettings(options_), .fixed = FixedReaderSettings()}),
@@ -149,28 +163,31 @@ class KafkaSource final : public Source {
     const auto recorded = book_->topics().find(topic);
     const bool is_recorded = recorded != book_->topics().end();
     const bool is_being_read = reader_->cursors().contains({.topic = topic, .partition = 0});
-    if (is_being_read && IsAnotherTopic(recorded->second.id, info.id)) throw TopicRecreated(topic, ResetCommandFor(topic));
+    if (is_recorded && WasRecreated(recorded->second, info)) throw TopicRecreated(topic, ResetCommandFor(topic));
     if (reader_->cursors().contains({.topic = topic, .partition = info.partitions - 1})) return;
 
     TopicPosition position = is_recorded ? recorded->second : StartOf(survey, topic);
     const bool is_in_table = is_recorded && !position.partitions.empty();
     if (position.partitions.empty()) position = PositionAt(client_, survey, topic, {});
     if (std::ssize(position.partitions) < info.partitions) position.partitions.resize(info.partitions);
+    if (position.id.empty()) position.id = info.id;
     position.brokers = client_.brokers();
+    if (!is_recorded) PassDeleted(survey, topic, position);
 
     // The book comes first, so that the table knows of each partition that a reset may have to name.
-    const std::optional<Error> loss = is_being_read ? std::nullopt : FindLoss(survey, topic, position, ResetCommandFor(topic));
-    if (loss && (IsAnotherTopic(position.id, info.id) || info.partitions < std::ssize(position.partitions))) throw Error(*loss);
-    if (position.id.empty()) position.id = info.id;
     book_->EditTopic(topic) = position;
-    if (loss) throw Error(*loss);
-    if (!is_being_read) watch_.NoteStart(topic, position, is_in_table);
+    if (!is_being_read) {
+      if (const std::optional<Error> loss = FindLoss(survey, topic, position, ResetCommandFor(topic)))
+        throw Error(*loss);
+      watch_.NoteStart(topic, position, is_in_table);
+    }
     for (TopicPartition where{.topic = topic}; where.partition < std::ssize(position.partitions); ++where.partition) {
       if (!reader_->cursors().contains(where)) AddPartition(survey, where, position, is_in_table);
     }
   }
 
-  void AddPartition(const Survey& survey, const TopicPartition& where, const TopicPosition& position, bool is_in_table) {
+  void AddPartition(const Survey& survey, const TopicPartition& where, const TopicPosition& position,
+                    bool is_in_table) {
     FetchCursor cursor{.origin = std::make_shared<Origin>(), .next = position.partitions[where.partition]};
     cursor.origin->name = Format("topic {}, partition {}", where.topic, where.partition);
     cursor.origin->format = format_;
@@ -182,7 +199,8 @@ class KafkaSource final : public Source {
       const bool is_past_end = is_in_table && cursor.next.offset > end;
       cursor.end = ends_.try_emplace(where, is_past_end ? cursor.next.offset + 1 : end).first->second;
     }
-    if (const auto owed = owed_.find(where); owed != owed_.end() && owed->second <= cursor.next.offset) owed_.erase(owed);
+    if (const auto owed = owed_.find(where); owed != owed_.end() && owed->second <= cursor.next.offset)
+      owed_.erase(owed);
     reader_->AddPartition(where, std::move(cursor));
   }
 
@@ -227,7 +245,8 @@ class KafkaSource final : public Source {
 
   SourceOptions options_;
   std::shared_ptr<Clock> clock_;
-  std::shared_ptr<const InputFormat> format_ = std::make_shared<InputFormat>(InputFormat{.framing = Framing::kMessages});
+  std::shared_ptr<const InputFormat> format_ =
+      std::make_shared<InputFormat>(InputFormat{.framing = Framing::kMessages});
   const IngestMonitor* monitor_ = nullptr;
   KafkaClient client_;
   TopicWatch watch_;

@@ -18,6 +18,12 @@ std::optional<int64_t> CutOffset(std::string_view detail) {
 
 }  // namespace
 
+bool WasRecreated(const TopicPosition& position, const TopicInfo& now) {
+  // With the same id, fewer partitions only mean a broker that is behind.
+  if (!position.id.empty() && !now.id.empty()) return position.id != now.id;
+  return now.partitions < std::ssize(position.partitions);
+}
+
 Error TopicRecreated(const std::string& topic, const std::string& reset) {
   return {ErrorKind::kConflict,
           Format("topic {} is not the one that this stream has read: it was deleted and recreated, or this is another "
@@ -27,10 +33,7 @@ Error TopicRecreated(const std::string& topic, const std::string& reset) {
 
 std::optional<Error> FindLoss(const Survey& survey, const std::string& topic, const TopicPosition& position,
                               const std::string& reset) {
-  const TopicInfo& info = survey.topics.at(topic);
-  // With the same id, fewer partitions only mean a broker that is behind.
-  const bool has_shrunk = info.partitions < std::ssize(position.partitions) && (info.id.empty() || position.id.empty());
-  if (has_shrunk || IsAnotherTopic(position.id, info.id)) return TopicRecreated(topic, reset);
+  if (WasRecreated(position, survey.topics.at(topic))) return TopicRecreated(topic, reset);
 
   std::vector<std::string> gaps;
   std::vector<std::string> targets;

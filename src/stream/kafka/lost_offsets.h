@@ -9,6 +9,7 @@
 // the table, stream and topic, to which they add --to.
 namespace calve {
 
+bool WasRecreated(const TopicPosition& position, const TopicInfo& now);
 Error TopicRecreated(const std::string& topic, const std::string& reset);
 
 // If the topic was recreated, or has deleted messages that were not read.

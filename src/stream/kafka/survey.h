@@ -33,6 +33,11 @@ class Surveying {
   std::optional<KafkaReply<PartitionOffsets>> end_;
 };
 
+// Whether two ids of a topic prove that it was recreated between them.
+inline bool IsAnotherTopic(const std::string& id, const std::string& other) {
+  return !id.empty() && !other.empty() && id != other;
+}
+
 Error NoSuchTopic(const KafkaClient& client, const std::string& topic);
 
 // Where `point` lies in a topic of the survey. For a time, it asks the brokers, and waits until `cancelled`.

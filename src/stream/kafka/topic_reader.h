@@ -6,7 +6,7 @@
 #include <string>
 
 #include "stream/kafka/fetcher.h"
-#include "stream/kafka/requests.h"
+#include "stream/kafka/survey.h"
 
 namespace calve {
 

@@ -3,9 +3,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <set>
 
+#include "base/error.h"
 #include "stream/files/file_source.h"
+#include "stream/kafka/kafka_source.h"
 #include "stream/source/pipe_source.h"
 
 namespace calve {
@@ -62,12 +66,19 @@ std::unique_ptr<Source> OpenSource(std::shared_ptr<Storage> storage, const Sourc
                                    const Runtime& runtime) {
   std::vector<std::unique_ptr<Source>> sources;
   SourceOptions files = options;
-  std::erase_if(files.names, IsPipe);
+  std::erase_if(files.names, [](const std::string& name) { return IsKafkaUrl(name) || IsPipe(name); });
   if (!files.names.empty()) sources.push_back(OpenFileSource(std::move(storage), std::move(files), runtime));
   std::set<std::string> pipes;
   for (const std::string& name : options.names) {
     if (IsPipe(name) && pipes.insert(name).second) sources.push_back(OpenPipeSource(name, options, runtime));
   }
+  SourceOptions topics = options;
+  std::erase_if(topics.names, std::not_fn(IsKafkaUrl));
+  if (topics.names.empty() &&
+      (!options.kafka.settings.empty() || options.kafka.start.kind != TopicPoint::Kind::kEarliest)) {
+    Fail(ErrorKind::kUsage, "--kafka and --start need a source of the form kafka://HOST:PORT/TOPIC");
+  }
+  std::ranges::move(OpenKafkaSources(topics, runtime), std::back_inserter(sources));
   return sources.size() == 1 ? std::move(sources.front()) : std::make_unique<SourceList>(std::move(sources));
 }
 
