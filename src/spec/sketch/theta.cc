@@ -1,6 +1,7 @@
 #include "spec/sketch/theta.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 #include "spec/sketch/murmur3.h"
@@ -92,6 +93,13 @@ void ThetaSketchBuilder::Add(std::string_view bytes) {
 ThetaSketch ThetaSketchBuilder::Build() const {
   ThetaSketch sketch{.theta = theta_, .hashes = {hashes_.begin(), hashes_.end()}};
   std::ranges::sort(sketch.hashes);
+  return Union(sketch, {});
+}
+
+ThetaSketch Union(const ThetaSketch& a, const ThetaSketch& b) {
+  ThetaSketch sketch{.theta = std::min(a.theta, b.theta)};
+  std::ranges::set_union(a.hashes, b.hashes, std::back_inserter(sketch.hashes));
+  sketch.hashes.erase(std::ranges::lower_bound(sketch.hashes, sketch.theta), sketch.hashes.end());
   if (sketch.hashes.size() > kKeptHashes) {
     sketch.theta = sketch.hashes[kKeptHashes];
     sketch.hashes.resize(kKeptHashes);

@@ -39,6 +39,9 @@ class ThetaSketchBuilder {
   std::unordered_set<int64_t> hashes_;
 };
 
+// The sketch of the values of both.
+ThetaSketch Union(const ThetaSketch& a, const ThetaSketch& b);
+
 // Compact and ordered, in serial version 3.
 std::string SerializeThetaSketch(const ThetaSketch& sketch);
 

@@ -3,13 +3,12 @@
 #include <arrow/array.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "data/arrow_columns.h"
 #include "spec/puffin.h"
-#include "spec/sketch/theta.h"
 #include "spec/value_codec.h"
-#include "table/commit/commit.h"
 #include "table/locations.h"
 #include "table/scan.h"
 
@@ -54,18 +53,6 @@ void AddToSketch(SketchedColumn& column, const arrow::Array& values) {
   }
 }
 
-// The result points into the scan's schema.
-std::vector<SketchedColumn> SketchColumns(const Scan& scan) {
-  std::vector<SketchedColumn> columns;
-  for (const FieldId id : SketchableIn(scan.schema())) {
-    columns.push_back({.field = scan.schema().FindField(id), .path = FindColumnPath(scan.schema(), id).value()});
-  }
-  scan.Read([&](const Batch& batch) {
-    for (SketchedColumn& column : columns) AddToSketch(column, *ColumnAt(*batch, column.path));
-  });
-  return columns;
-}
-
 std::vector<std::string> ColumnsToSketch(const Table& table, const Schema& schema, std::vector<std::string> names) {
   const std::vector<FieldId> sketchable = SketchableIn(schema);
   for (const std::string& name : names) {
@@ -79,46 +66,76 @@ std::vector<std::string> ColumnsToSketch(const Table& table, const Schema& schem
   return names;
 }
 
-int64_t EstimateFromFile(Storage& storage, const StatisticsFile& file, const StatisticsBlob& wanted) {
-  const std::unique_ptr<InputFile> input = storage.Open({.location = file.location, .length = file.file_size});
-  const ReadRange read = [&input](int64_t offset, int64_t length) { return input->Read(offset, length); };
-  for (const PuffinBlob& blob : ReadPuffinFooter(read, file.file_size, file.location)) {
-    if (blob.about.type != wanted.type || blob.about.fields != wanted.fields) continue;
-    return ParseThetaSketch(ReadPuffinBlob(read, blob, file.location), file.location).Estimate();
-  }
-  Fail(ErrorKind::kInvalid, "{} lacks the sketch of field {} that the table lists", file.location, wanted.fields[0]);
+int64_t EstimateFromFile(Storage& storage, const StatisticsFile& file, FieldId id) {
+  const std::map<FieldId, ThetaSketch> sketches = ReadSketches(storage, file);
+  if (sketches.contains(id)) return sketches.at(id).Estimate();
+  Fail(ErrorKind::kInvalid, "{} lacks the sketch of field {} that the table lists", file.location, id);
 }
 
 }  // namespace
 
-void ComputeStatistics(Table& table, const SnapshotChoice& at, const std::vector<std::string>& columns) {
-  const Scan scan(table, {.columns = ColumnsToSketch(table, *ChooseSnapshot(table, at).schema, columns), .at = at});
-  if (scan.snapshot() == nullptr) return;
-  StatisticsFile file{.snapshot_id = scan.snapshot()->id};
+Schema SketchableColumns(const Schema& schema) { return SelectFields(schema, SketchableIn(schema)); }
+
+std::vector<ColumnSketch> SketchRows(const Schema& schema, const std::function<void(const BatchConsumer&)>& read) {
+  std::vector<SketchedColumn> columns;
+  for (const FieldId id : SketchableIn(schema)) {
+    columns.push_back({.field = schema.FindField(id), .path = FindColumnPath(schema, id).value()});
+  }
+  read([&](const Batch& batch) {
+    for (SketchedColumn& column : columns) AddToSketch(column, *ColumnAt(*batch, column.path));
+  });
+  std::vector<ColumnSketch> sketches;
+  sketches.reserve(columns.size());
+  for (const SketchedColumn& column : columns) {
+    sketches.push_back({.field_id = column.field->id, .sketch = column.sketch.Build()});
+  }
+  return sketches;
+}
+
+std::map<FieldId, ThetaSketch> ReadSketches(Storage& storage, const StatisticsFile& file) {
+  const std::unique_ptr<InputFile> input = storage.Open({.location = file.location, .length = file.file_size});
+  const ReadRange read = [&input](int64_t offset, int64_t length) { return input->Read(offset, length); };
+  std::map<FieldId, ThetaSketch> sketches;
+  for (const PuffinBlob& blob : ReadPuffinFooter(read, file.file_size, file.location)) {
+    if (blob.about.type != kThetaBlobType || blob.about.fields.size() != 1) continue;
+    sketches[blob.about.fields[0]] = ParseThetaSketch(ReadPuffinBlob(read, blob, file.location), file.location);
+  }
+  return sketches;
+}
+
+Change StoreSketches(const Snapshot& snapshot, const std::vector<ColumnSketch>& sketches, Properties properties) {
+  StatisticsFile file{.snapshot_id = snapshot.id};
   PuffinWriter writer;
-  for (const SketchedColumn& column : SketchColumns(scan)) {
-    const ThetaSketch sketch = column.sketch.Build();
+  for (const auto& [field_id, sketch] : sketches) {
+    properties[kDistinctCountProperty] = std::to_string(sketch.Estimate());
     file.blobs.push_back({.type = std::string(kThetaBlobType),
-                          .snapshot_id = file.snapshot_id,
-                          .sequence_number = scan.snapshot()->sequence_number,
-                          .fields = {column.field->id},
-                          .properties = {{kDistinctCountProperty, std::to_string(sketch.Estimate())}}});
+                          .snapshot_id = snapshot.id,
+                          .sequence_number = snapshot.sequence_number,
+                          .fields = {field_id},
+                          .properties = properties});
     writer.Add(file.blobs.back(), SerializeThetaSketch(sketch), true);
   }
-  const PuffinWriter::Result puffin = writer.Finish();
+  PuffinWriter::Result puffin = writer.Finish();
   file.file_size = std::ssize(puffin.bytes);
   file.footer_size = puffin.footer_size;
 
-  Commit(table, [&](Attempt& attempt) {
+  return [file = std::move(file), bytes = std::move(puffin.bytes)](Attempt& attempt) mutable {
     if (attempt.metadata().FindSnapshot(file.snapshot_id) == nullptr) {
       Fail(ErrorKind::kConflict, "snapshot {} of {} expired while its statistics were computed", file.snapshot_id,
            attempt.table().Label());
     }
     file.location = MetadataFileLocation(attempt.metadata(),
                                          Format("{}-{}.stats", file.snapshot_id, attempt.runtime().random->Uuid()));
-    attempt.WriteScratch(file.location, puffin.bytes);
+    attempt.WriteScratch(file.location, bytes);
     attempt.Stage({update::SetStatistics{file}});
-  });
+  };
+}
+
+void ComputeStatistics(Table& table, const SnapshotChoice& at, const std::vector<std::string>& columns) {
+  const Scan scan(table, {.columns = ColumnsToSketch(table, *ChooseSnapshot(table, at).schema, columns), .at = at});
+  if (scan.snapshot() == nullptr) return;
+  const auto read = [&](const BatchConsumer& consume) { scan.Read(consume); };
+  Commit(table, StoreSketches(*scan.snapshot(), SketchRows(scan.schema(), read)));
 }
 
 std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id) {
@@ -128,7 +145,7 @@ std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapsho
     for (const StatisticsBlob& blob : file.blobs) {
       if (blob.type != kThetaBlobType || blob.fields.size() != 1) continue;
       const std::optional<int64_t> stated = ParseInteger(GetString(blob.properties, kDistinctCountProperty));
-      counts[blob.fields[0]] = stated ? *stated : EstimateFromFile(table.storage(), file, blob);
+      counts[blob.fields[0]] = stated ? *stated : EstimateFromFile(table.storage(), file, blob.fields[0]);
     }
   }
   return counts;

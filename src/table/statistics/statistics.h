@@ -1,9 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "data/arrow_schema.h"
+#include "spec/sketch/theta.h"
+#include "table/commit/commit.h"
 #include "table/scan/time_travel.h"
 #include "table/table.h"
 
@@ -17,5 +21,19 @@ void ComputeStatistics(Table& table, const SnapshotChoice& at = {}, const std::v
 
 // By field id, from any engine's statistics of exactly that snapshot. Nulls and empty strings are not counted.
 std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id);
+
+// The parts of ComputeStatistics(), for callers that read only some of the rows.
+struct ColumnSketch {
+  FieldId field_id = 0;
+  ThetaSketch sketch;
+};
+using BatchConsumer = std::function<void(const Batch&)>;
+
+Schema SketchableColumns(const Schema& schema);
+std::vector<ColumnSketch> SketchRows(const Schema& schema, const std::function<void(const BatchConsumer&)>& read);
+std::map<FieldId, ThetaSketch> ReadSketches(Storage& storage, const StatisticsFile& file);
+
+// Each blob gets the `properties`, and its estimate.
+Change StoreSketches(const Snapshot& snapshot, const std::vector<ColumnSketch>& sketches, Properties properties = {});
 
 }  // namespace calve
