@@ -192,10 +192,14 @@ void Maintain(Table& table, const MaintainOptions& options, const std::function<
 }
 
 Change SetUpkeepProperties(Properties properties) {
-  return [update = UpdateProperties(std::move(properties))](Attempt& attempt) {
-    update(attempt);
+  return [properties = std::move(properties)](Attempt& attempt) {
+    constexpr std::string_view kDeletesOldMetadata = "write.metadata.delete-after-commit.enabled";
+    Properties all = properties;
+    if (GetBoolean(all, kUpkeepProperty, false) && !attempt.metadata().properties.contains(kDeletesOldMetadata)) {
+      all.emplace(kDeletesOldMetadata, "true");
+    }
+    UpdateProperties(std::move(all))(attempt);
     const TableMetadata& table = attempt.metadata();
-    IsUpkeepEnabled(table);
     CompactionSettingsOf(table.properties);
     UpkeepSettingsOf(table.properties);
     const std::string order = GetString(table.properties, kCompactionOrderProperty);

@@ -41,7 +41,8 @@ struct StepReport {
 // Reports each step as it ends. What the steps before a failure did stays done.
 void Maintain(Table& table, const MaintainOptions& options, const std::function<void(const StepReport&)>& report);
 
-// Sets table properties, and refuses values with which upkeep could not work.
+// Sets table properties, and refuses values with which upkeep could not work. Turning upkeep on also has old metadata
+// files deleted, unless the table says otherwise.
 Change SetUpkeepProperties(Properties properties);
 
 std::string DescribeStaleConsumer(const Table& table, const StaleConsumer& consumer);

@@ -2,6 +2,7 @@
 
 #include <arrow/array.h>
 #include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/reader.h>
@@ -83,7 +84,7 @@ void ExternalSort::SortHeld(std::vector<Batch> batches, const Consumer& consume)
   for (int64_t row = 0; row < count; row += step) {
     limits_.pace();
     const auto options = arrow::compute::TakeOptions::NoBoundsCheck();
-    consume(Unwrap(arrow::compute::Take(all, order.Slice(row, step), options)).record_batch());
+    consume(Unwrap(arrow::compute::Take(arrow::Datum(all), arrow::Datum(order.Slice(row, step)), options)).record_batch());
   }
 }
 
