@@ -36,6 +36,7 @@ void AddDropCommand(CLI::App& program, Context& context);
 void AddHistoryCommand(CLI::App& program, Context& context);
 void AddIngestCommand(CLI::App& program, Context& context);
 void AddListCommand(CLI::App& program, Context& context);
+void AddMaintainCommand(CLI::App& program, Context& context);
 void AddRetryCommand(CLI::App& program, Context& context);
 void AddRetypeCommand(CLI::App& program, Context& context);
 void AddScanCommand(CLI::App& program, Context& context);

@@ -103,7 +103,18 @@ def test_the_tables_sort_order_is_the_default(calve, driver):
 def test_a_z_order_lets_either_column_skip_files(calve):
     rng = random.Random(1)
     load(calve, [{"x": rng.random(), "y": f"user-{rng.randrange(10**6):06}"} for _ in range(65_000)], 2)
-    maintain(calve, "db.t", "--steps", "compact", "--strategy", "zorder", "--sort-order", "x, y", "--target-file-size", "16KiB")
+    maintain(
+        calve,
+        "db.t",
+        "--steps",
+        "compact",
+        "--strategy",
+        "zorder",
+        "--sort-order",
+        "x, y",
+        "--target-file-size",
+        "16KiB",
+    )
     files = rows_by_file(calve, "db.t", "x", "y")
     assert len(files) >= 12
     assert sum(map(len, files)) == 65_000

@@ -122,7 +122,9 @@ class DeleteFolder {
  private:
   using TaskKey = std::pair<std::string, SequenceNumber>;
 
-  static TaskKey KeyOf(const FileTask& task) { return {task.data.file.location, task.data.sequence_number.value_or(0)}; }
+  static TaskKey KeyOf(const FileTask& task) {
+    return {task.data.file.location, task.data.sequence_number.value_or(0)};
+  }
 
   std::map<FileIdentity, DataFile> Retired(const Table& head, const std::set<FileIdentity>& used) const {
     std::map<FileIdentity, DataFile> retired;

@@ -19,9 +19,10 @@ struct CompactionSettings {
 
 // A value that cannot be used is a kInvalid error.
 inline CompactionSettings CompactionSettingsOf(const Properties& properties) {
-  return {.target_file_bytes = GetPositive(properties, "write.target-file-size-bytes", int64_t{512} << 20),
-          .files_in_tier = GetPositive(properties, "calve.compaction.min-input-files", 8),
-          .delete_ratio = static_cast<double>(GetPositive(properties, "calve.compaction.delete-percent", 15, 100)) / 100};
+  return {
+      .target_file_bytes = GetPositive(properties, "write.target-file-size-bytes", int64_t{512} << 20),
+      .files_in_tier = GetPositive(properties, "calve.compaction.min-input-files", 8),
+      .delete_ratio = static_cast<double>(GetPositive(properties, "calve.compaction.delete-percent", 15, 100)) / 100};
 }
 
 }  // namespace calve

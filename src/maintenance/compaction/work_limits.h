@@ -32,7 +32,8 @@ struct WorkLimits {
 class LimitedExecutor final : public Executor {
  public:
   LimitedExecutor(const Runtime& runtime, int threads)
-      : all_(runtime.executor), threads_(threads > 0 && threads < all_->concurrency() ? threads : all_->concurrency()) {}
+      : all_(runtime.executor),
+        threads_(threads > 0 && threads < all_->concurrency() ? threads : all_->concurrency()) {}
 
   int concurrency() const override { return threads_; }
   std::unique_ptr<Task> Spawn(std::function<void()> work) override { return all_->Spawn(std::move(work)); }

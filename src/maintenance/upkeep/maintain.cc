@@ -160,8 +160,8 @@ class Maintainer {
     const OrphanResult result = RemoveOrphans(table_, options);
     const int64_t count = std::ssize(result.orphans);
     StepReport report{.summary = count == 0 ? kNothingToDo
-                                            : Format("{} {} ({})", Did("deleted", "would delete"), Plural(count, "file"),
-                                                     FormatByteSize(result.bytes)),
+                                            : Format("{} {} ({})", Did("deleted", "would delete"),
+                                                     Plural(count, "file"), FormatByteSize(result.bytes)),
                       .counts = {{"orphan_files", count}, {"orphan_bytes", result.bytes}}};
     if (!result.skipped.empty()) report.summary = "skipped: " + result.skipped;
     if (!options_.dry_run) return report;

@@ -80,8 +80,9 @@ std::optional<StatisticsPlan> PlanStatistics(const Table& table, int64_t most_by
   if (!plan.base && !may_scan_all) return std::nullopt;
   if (plan.base) {
     // A compacted file has the number of a snapshot that had all its rows, and a value that is added twice counts once.
-    std::erase_if(plan.files,
-                  [&](const FileTask& task) { return task.data.sequence_number <= plan.base->snapshot->sequence_number; });
+    std::erase_if(plan.files, [&](const FileTask& task) {
+      return task.data.sequence_number <= plan.base->snapshot->sequence_number;
+    });
     plan.bytes = 0;
     for (const FileTask& task : plan.files) plan.bytes += task.data.file.file_size;
   }

@@ -29,7 +29,8 @@ struct StatisticsPlan {
 
 // Nothing if the statistics are current, the table is empty, or more than `most_bytes` would have to be read. Once
 // a quarter of the rows have been deleted, it starts from nothing again if it may.
-std::optional<StatisticsPlan> PlanStatistics(const Table& table, int64_t most_bytes = INT64_MAX, bool may_scan_all = true);
+std::optional<StatisticsPlan> PlanStatistics(const Table& table, int64_t most_bytes = INT64_MAX,
+                                             bool may_scan_all = true);
 
 Change RefreshStatistics(const StatisticsPlan& plan, const WorkLimits& limits);
 

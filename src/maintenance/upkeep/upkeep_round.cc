@@ -30,7 +30,8 @@ bool HasPassed(const Table& table, int64_t since_ms, Milliseconds time) {
 // A table that is being tried out, or was loaded once, is spared the steps that recur.
 bool IsLongLived(const Table& table) {
   const TableMetadata& metadata = table.metadata();
-  return std::max<int64_t>(metadata.last_sequence_number, std::ssize(metadata.snapshots)) >= kCommitsBetweenStatistics ||
+  return std::max<int64_t>(metadata.last_sequence_number, std::ssize(metadata.snapshots)) >=
+             kCommitsBetweenStatistics ||
          std::ranges::any_of(metadata.snapshots, [&](const auto& snapshot) {
            return HasPassed(table, snapshot->timestamp_ms, kTimeBetweenStatistics);
          });
@@ -64,7 +65,8 @@ bool CompactDueFiles(Table& table, const RoundBudget& budget, const WorkLimits& 
 
 void FoldDueDeletes(Table& table, int64_t most_scanned_bytes, const WorkLimits& limits) {
   // A keyed stream merges its own position deletes in tiers, and stays below this.
-  const FoldingPlan plan = PlanDeleteFolding(table, {.most_scanned_bytes = most_scanned_bytes, .most_position_files = 32});
+  const FoldingPlan plan =
+      PlanDeleteFolding(table, {.most_scanned_bytes = most_scanned_bytes, .most_position_files = 32});
   if (!plan.empty()) limits.commit(table, FoldDeletes(table, plan, limits));
 }
 

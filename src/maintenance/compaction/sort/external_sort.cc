@@ -84,7 +84,8 @@ void ExternalSort::SortHeld(std::vector<Batch> batches, const Consumer& consume)
   for (int64_t row = 0; row < count; row += step) {
     limits_.pace();
     const auto options = arrow::compute::TakeOptions::NoBoundsCheck();
-    consume(Unwrap(arrow::compute::Take(arrow::Datum(all), arrow::Datum(order.Slice(row, step)), options)).record_batch());
+    consume(
+        Unwrap(arrow::compute::Take(arrow::Datum(all), arrow::Datum(order.Slice(row, step)), options)).record_batch());
   }
 }
 
