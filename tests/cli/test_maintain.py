@@ -5,8 +5,8 @@ import random
 from pathlib import Path
 
 import pytest
-from test_limits import capped
 
+from support.capped import capped
 from support.layout import POSITION_DELETES, files_of, maintain, rows_by_file
 from support.peer import by_id
 

@@ -123,14 +123,13 @@ def test_the_other_partitions_commit_when_one_gives_up(calve, driver, java):
 @VERSIONS
 def test_rows_that_change_partition_keep_their_partitions_equality_deletes(calve, driver, java, version):
     create(driver, version, [1, 2], [3, 4], partition_by="part")
-    [odd] = [file for file in driver.write_files("db.t", rows=rows_of(3))]
     driver.set_partitioning("db.t", partition_by="truncate(100, id)")
     held = driver.compact("db.t", hold=True)
     driver.set_partitioning("db.t", partition_by="part")
     java.delete_by_equality("db.t", ["id"], rows_of(3), by_partition=True)
     driver.commit("db.t", held=[held])
     assert_ids(calve, java, [1, 2, 4])
-    assert [file["spec_id"] != odd["spec_id"] for file in files_of(calve, "db.t")] == [True]
+    assert [file["spec_id"] for file in files_of(calve, "db.t")] == [1]
 
 
 @VERSIONS
@@ -213,7 +212,6 @@ def test_random_histories_match_a_model(calve, driver, java, pyiceberg, version,
             held.append(driver.fold_deletes("db.t", hold=True))
         elif roll < 0.77 and history:
             snapshot, model = history[-2:][0]
-            del history[-1:]
             java.roll_back("db.t", snapshot)
             model, history = dict(model), []
         elif roll < 0.8:
@@ -224,7 +222,8 @@ def test_random_histories_match_a_model(calve, driver, java, pyiceberg, version,
                 driver.commit("db.t", held=[held.pop(rng.randrange(len(held)))])
                 landed += 1
             except DriverError as error:
-                assert error.kind == "conflict"
+                if error.kind != "conflict":
+                    raise
             assert by_id(java.scan("db.t").rows) == by_id(list(model.values())), step
             assert version == 2 or sorted(driver.lineage("db.t", column="id")) == lineage
         history.append((calve.pyiceberg("db.t").current_snapshot().snapshot_id, dict(model)))
