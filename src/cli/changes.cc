@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/kafka_flags.h"
 #include "cli/print.h"
 #include "cli/stop_signals.h"
 #include "stream/publish/debezium_events.h"
@@ -24,7 +25,7 @@ struct ChangesFlags {
   DeliveryOptions options;
   ChangesForm form = ChangesForm::kTable;
   std::optional<std::string> publish;
-  std::vector<std::string> kafka;
+  KafkaSettings kafka;
   bool lists_consumers = false;
   std::optional<std::string> forget;
 };
@@ -137,7 +138,7 @@ void RunChanges(Context& context, const ChangesFlags& flags) {
   } else if (flags.forget) {
     RunForgetConsumer(table, *flags.forget);
   } else if (flags.publish) {
-    const PublishResult result = PublishChanges(table, *flags.publish, ParseKafkaSettings(flags.kafka), options);
+    const PublishResult result = PublishChanges(table, *flags.publish, flags.kafka, options);
     Log(LogLevel::kNotice, Format("Published {}", Plural(result.changes, "change")));
     is_finished = result.is_finished;
   } else {
@@ -182,13 +183,10 @@ void AddChangesCommand(CLI::App& program, Context& context) {
   command.add_option("--publish", flags->publish, "Write Debezium messages to this topic, each exactly once")
       ->type_name("kafka://HOST:PORT/TOPIC")
       ->excludes("--output");
-  command.add_option("--kafka", flags->kafka, "A setting of librdkafka, such as security.protocol=SSL")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false)
-      ->needs("--publish");
+  AddKafkaSettingsFlag(command, flags->kafka);
+  command.get_option("--kafka")->needs("--publish");
   SpillOptions& spill = flags->options.changes.spill;
-  AddSizeFlag(
-      command, "--memory-limit", [&](int64_t bytes) { spill.memory_limit = bytes / 4; }, "Default: 1GiB");
+  AddSizeFlag(command, "--memory-limit", [&](int64_t bytes) { spill.memory_limit = bytes / 4; }, "Default: 1GiB");
   command.add_option("--spill-dir", spill.folder, "For temporary files (default: TMPDIR)")
       ->type_name("DIR")
       ->check(CLI::ExistingDirectory.description(""));

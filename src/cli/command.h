@@ -30,6 +30,7 @@ struct Context {
   Table OpenTable(const std::string& name_or_path) const;
 };
 
+void AddChangesCommand(CLI::App& program, Context& context);
 void AddCheckCommand(CLI::App& program, Context& context);
 void AddDescribeCommand(CLI::App& program, Context& context);
 void AddDropCommand(CLI::App& program, Context& context);

@@ -83,7 +83,7 @@ void Define(CLI::App& program, Context& context) {
   program.require_subcommand(0, 1);
   AddGlobalFlags(program, context);
   for (const auto add :
-       {AddIngestCommand, AddScanCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand, AddCheckCommand,
+       {AddIngestCommand, AddScanCommand, AddChangesCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand, AddCheckCommand,
         AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddMaintainCommand, AddDropCommand}) {
     add(program, context);
   }

@@ -28,10 +28,11 @@ std::string EnvelopeNamespace(const TableName& table) {
 }
 
 std::string StartOfValue(const Type& row, const std::string& space) {
-  const Type source = StructType({EnvelopeField("version", TypeId::kString), EnvelopeField("connector", TypeId::kString),
-                                  EnvelopeField("ts_ms", TypeId::kLong), EnvelopeField("db", TypeId::kString),
-                                  EnvelopeField("table", TypeId::kString), EnvelopeField("snapshot_id", TypeId::kLong),
-                                  EnvelopeField("sequence_number", TypeId::kLong)});
+  const Type source =
+      StructType({EnvelopeField("version", TypeId::kString), EnvelopeField("connector", TypeId::kString),
+                  EnvelopeField("ts_ms", TypeId::kLong), EnvelopeField("db", TypeId::kString),
+                  EnvelopeField("table", TypeId::kString), EnvelopeField("snapshot_id", TypeId::kLong),
+                  EnvelopeField("sequence_number", TypeId::kLong)});
   JsonWriter json;
   json.BeginObject().Member("type", "struct").Key("fields").BeginArray();
   for (const char* image : {"before", "after"}) WriteConnectSchema(json, {.type = row}, image, space + ".Value");

@@ -104,7 +104,7 @@ bool PublishWithOneProducer(Table& table, const PublishTarget& target, const Del
 
 PublishResult PublishChanges(Table table, const std::string& address, const KafkaSettings& settings,
                              DeliveryOptions options) {
-  const KafkaAddress parsed = ParseKafkaAddress(address);
+  const KafkaUrl parsed = IsKafkaUrl(address) ? ParseKafkaUrl(address) : KafkaUrl();
   if (parsed.topic.empty()) Fail(ErrorKind::kUsage, "--publish takes kafka://HOST:PORT,.../TOPIC");
   const PublishTarget target{.brokers = parsed.brokers, .topic = parsed.topic, .settings = settings};
   if (options.consumer.empty()) options.consumer = "kafka." + target.topic;

@@ -19,26 +19,24 @@ Milliseconds TransactionTimeoutOf(const KafkaSettings& settings) {
 KafkaClientOptions PublisherOptions(const PublishTarget& target, const std::string& identity) {
   // librdkafka wants a request to time out before its transaction does.
   const auto patience = std::clamp<int64_t>(TransactionTimeoutOf(target.settings).count() - 100, 900, 15'000);
-  return {.type = RD_KAFKA_PRODUCER,
-          .brokers = target.brokers,
-          .settings = target.settings,
-          .defaults = {{"partitioner", "murmur2_random"},  // As Java's clients place keys.
-                       {"compression.type", "lz4"},
-                       {"queue.buffering.max.kbytes", "65536"},
-                       {"socket.timeout.ms", std::to_string(patience)}},
-          .fixed = {{"transactional.id", Format("calve.{}.{}", target.topic, identity)},
-                    {"enable.idempotence", "true"}}};
+  return {
+      .type = RD_KAFKA_PRODUCER,
+      .brokers = target.brokers,
+      .settings = target.settings,
+      .defaults = {{"partitioner", "murmur2_random"},  // As Java's clients place keys.
+                   {"compression.type", "lz4"},
+                   {"queue.buffering.max.kbytes", "65536"},
+                   {"socket.timeout.ms", std::to_string(patience)}},
+      .fixed = {{"transactional.id", Format("calve.{}.{}", target.topic, identity)}, {"enable.idempotence", "true"}}};
 }
 
 // The transaction is lost, but nothing is wrong with its messages.
 bool IsLapsedTransaction(rd_kafka_resp_err_t code) {
-  constexpr std::array kLapses = {RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH,
-                                  RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING,
-                                  RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID,
-                                  RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER,
-                                  RD_KAFKA_RESP_ERR_INVALID_TXN_STATE,
-                                  RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS,
-                                  RD_KAFKA_RESP_ERR__INCONSISTENT};
+  constexpr std::array kLapses = {
+      RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH, RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING,
+      RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID,    RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER,
+      RD_KAFKA_RESP_ERR_INVALID_TXN_STATE,      RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS,
+      RD_KAFKA_RESP_ERR__INCONSISTENT};
   return std::ranges::contains(kLapses, code);
 }
 
@@ -86,8 +84,8 @@ bool TopicTransactions::HasTopic(const std::string& topic) {
       rd_kafka_topic_new(producer_.handle(), topic.c_str(), nullptr));
   if (!handle) throw producer_.ErrorFor(rd_kafka_last_error(), "use topic " + topic);
   const rd_kafka_metadata_t* answer = nullptr;
-  rd_kafka_resp_err_t code = rd_kafka_metadata(producer_.handle(), 0, handle.get(), &answer,
-                                               static_cast<int>(producer_.patience().count()));
+  rd_kafka_resp_err_t code =
+      rd_kafka_metadata(producer_.handle(), 0, handle.get(), &answer, static_cast<int>(producer_.patience().count()));
   const OwnedByPublisher<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
   producer_.CheckHandshake();
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR && metadata->topic_cnt == 1) code = metadata->topics[0].err;
@@ -140,12 +138,12 @@ std::optional<std::string> TopicTransactions::ReadPosition() {
 }
 
 std::optional<std::string> TopicTransactions::ReadUpTo(std::string_view marker) {
-  const KafkaClient consumer({.brokers = target_.brokers,
-                              .settings = target_.settings,
-                              .defaults = {{"fetch.wait.max.ms", "20"}, {"fetch.queue.backoff.ms", "10"}},
-                              .fixed = {{"isolation.level", "read_committed"},
-                                        {"enable.auto.commit", "false"},
-                                        {"auto.offset.reset", "earliest"}}});
+  const KafkaClient consumer(
+      {.brokers = target_.brokers,
+       .settings = target_.settings,
+       .defaults = {{"fetch.wait.max.ms", "20"}, {"fetch.queue.backoff.ms", "10"}},
+       .fixed = {
+           {"isolation.level", "read_committed"}, {"enable.auto.commit", "false"}, {"auto.offset.reset", "earliest"}}});
   const std::string action = "read the position from topic " + position_topic_;
   const OwnedByPublisher<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
       rd_kafka_topic_new(consumer.handle(), position_topic_.c_str(), nullptr));

@@ -30,9 +30,8 @@ ChangeCursor ParseCursor(std::string_view text) try {
     Fail(ErrorKind::kInvalid, "it has format version {}, and this Calve reads {}; upgrade to go on", version,
          kCursorVersion);
   }
-  ChangeCursor cursor{.table_uuid = json.StringOrEmpty("table-uuid"),
-                      .steps = json.Get("steps").Long(),
-                      .from = json.FindLong("from")};
+  ChangeCursor cursor{
+      .table_uuid = json.StringOrEmpty("table-uuid"), .steps = json.Get("steps").Long(), .from = json.FindLong("from")};
   if (const std::optional<SnapshotId> to = json.FindLong("to")) {
     cursor.step = {.to = *to, .schema_id = json.Get("schema-id").Int(), .taken = json.Get("taken").Long()};
     if (cursor.step->taken < 0) json.Get("taken").Reject("expected a count");

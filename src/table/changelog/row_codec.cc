@@ -168,7 +168,8 @@ ColumnData CellDecoder::Finish() {
   const int64_t nulls = valid_.false_count();
   arrow::BufferVector buffers = {Unwrap(valid_.Finish())};
   if (nulls == 0 || type_->id() == arrow::Type::NA) buffers[0] = nullptr;
-  if (HasCellOffsets(type_->id())) buffers.push_back(arrow::Buffer::FromVector(std::exchange(offsets_, std::vector<int32_t>(1))));
+  if (HasCellOffsets(type_->id()))
+    buffers.push_back(arrow::Buffer::FromVector(std::exchange(offsets_, std::vector<int32_t>(1))));
   if (type_->id() == arrow::Type::BOOL) {
     buffers.push_back(Unwrap(bits_.Finish()));
   } else if (!arrow::is_nested(type_->id()) && type_->id() != arrow::Type::NA) {

@@ -46,7 +46,8 @@ void RowMatcher::Add(const Batch& rows, bool is_added) {
   key_columns.reserve(key_.size());
   for (const ColumnPath& path : key_) key_columns.emplace_back(ColumnAt(*rows, path));
   const auto row_ids = by_row_id_ ? rows->column(schema_->num_fields()) : nullptr;
-  const CellEncoder cells(Unwrap((by_row_id_ ? Unwrap(rows->RemoveColumn(schema_->num_fields())) : rows)->ToStructArray()));
+  const CellEncoder cells(
+      Unwrap((by_row_id_ ? Unwrap(rows->RemoveColumn(schema_->num_fields())) : rows)->ToStructArray()));
   std::string key;
   std::string bytes;
   for (int64_t row = 0; row < rows->num_rows(); ++row) {

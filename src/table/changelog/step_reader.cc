@@ -67,7 +67,8 @@ void StepReader::Resolve(ChangedFile file) {
   const auto add = [&](Side& side, PositionSet these, const PositionSet& but_not) {
     these.Remove(but_not);
     if (these.empty()) return;
-    side.parts.push_back({.task = {.data = file.after->data}, .positions = std::make_shared<PositionSet>(std::move(these))});
+    side.parts.push_back(
+        {.task = {.data = file.after->data}, .positions = std::make_shared<PositionSet>(std::move(these))});
   };
   add(removed_, a, b);
   add(added_, b, a);
