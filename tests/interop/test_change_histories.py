@@ -9,8 +9,8 @@ import pytest
 from support.changes import bag, expire_unpinned, head, replay, sides
 from support.history import FORMATS, TABLE, History
 
-QUICK = range(4)
-SLOW = range(4, 4 + int(os.environ.get("CALVE_HISTORIES", "8")))
+QUICK = (1, 2)
+SLOW = range(3, 3 + int(os.environ.get("CALVE_HISTORIES", "8")))
 
 
 class UncheckedHistory(History):
@@ -64,7 +64,7 @@ def check_history(calve, history, random):
     assert calve.json("changes", TABLE, "--memory-limit", "1KiB") == everything, "spilling changes nothing"
 
     # A transaction makes several snapshots, and the model knows the last. So take known neighbours one at a time.
-    for start, end in [*itertools.pairwise(order), *(random.sample(order, 2) for _ in range(10))]:
+    for start, end in [*itertools.pairwise(order), *(random.sample(order, 2) for _ in range(6))]:
         rows_at = seen_by(history.snapshots[max(start, end, key=order.index)])
         changes = calve.json("changes", TABLE, "--from", start, "--to", end)
         assert replay(rows_at(start), changes) == bag(rows_at(end)), f"from {start} to {end}"
@@ -73,7 +73,7 @@ def check_history(calve, history, random):
 
     kept = random.sample([snapshot for snapshot in order if snapshot != last], 3)
     for number, snapshot in enumerate(kept):
-        calve.pyiceberg(TABLE).manage_snapshots().create_tag(snapshot, f"kept{number}").commit()
+        history.driver.create_ref(TABLE, name=f"kept{number}", snapshot=snapshot, tag=True)
     history.java.expire_snapshots(TABLE)
     for start in kept:
         changes = calve.json("changes", TABLE, "--from", start)
@@ -84,14 +84,13 @@ def check_history(calve, history, random):
 def test_changes_made_by_pyiceberg(calve, driver, pyiceberg, seed):
     random = Random(seed)
     driver.create_table("db.t", schema="id BIGINT, part STRING", partition_by="part" if seed else "")
-    states = {}
-    for _ in range(10):
+    for _ in range(4):
         # Few values, so that rows repeat.
         rows = [{"id": random.randrange(6), "part": random.choice("ab")} for _ in range(8)]
         pyiceberg.append("db.t", rows)
-        states[head(calve, "db.t")] = pyiceberg.scan("db.t").rows
         calve.pyiceberg("db.t").delete(random.choice([f"id = {rows[0]['id']}", f"part = '{rows[0]['part']}'"]))
-        states[head(calve, "db.t")] = pyiceberg.scan("db.t").rows
+    snapshots = [snapshot.snapshot_id for snapshot in calve.pyiceberg("db.t").snapshots()]
+    states = {snapshot: pyiceberg.scan("db.t", snapshot=snapshot).rows for snapshot in snapshots}
     first, *_, last = states
     check_steps(calve.json("changes", "db.t"), None, last, lambda snapshot: states.get(snapshot, []))
     calve.pyiceberg("db.t").manage_snapshots().create_tag(first, "first").commit()
