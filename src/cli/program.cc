@@ -83,8 +83,8 @@ void Define(CLI::App& program, Context& context) {
   program.require_subcommand(0, 1);
   AddGlobalFlags(program, context);
   for (const auto add :
-       {AddIngestCommand, AddScanCommand, AddChangesCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand, AddCheckCommand,
-        AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddMaintainCommand, AddDropCommand}) {
+       {AddIngestCommand, AddScanCommand, AddChangesCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand,
+        AddCheckCommand, AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddMaintainCommand, AddDropCommand}) {
     add(program, context);
   }
 }

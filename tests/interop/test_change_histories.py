@@ -73,7 +73,7 @@ def check_history(calve, history, random):
 
     kept = random.sample([snapshot for snapshot in order if snapshot != last], 3)
     for number, snapshot in enumerate(kept):
-        history.driver.create_ref(TABLE, name=f"kept{number}", snapshot=snapshot, tag=True)
+        history.driver.create_ref(TABLE, ref=f"kept{number}", snapshot=snapshot, tag=True)
     history.java.expire_snapshots(TABLE)
     for start in kept:
         changes = calve.json("changes", TABLE, "--from", start)

@@ -156,7 +156,9 @@ class ChangeScan::State {
     open.blank.changes.rows = Unwrap(arrow::RecordBatch::MakeEmpty(ToArrowSchema(*open.blank.schema)));
     open.blank.timestamp_ms = to.timestamp_ms;
     open.blank.sequence_number = to.sequence_number;
-    if (to.operation == Operation::kReplace && cursor_.from && to.parent_id == cursor_.from) return open;
+    // Upkeep that converts equality deletes must call itself a delete, for other writers' checks.
+    const bool keeps_rows = to.operation == Operation::kReplace || to.summary.contains("calve.upkeep");
+    if (keeps_rows && cursor_.from && to.parent_id == cursor_.from) return open;
     StepRequest request{.schema = *open.blank.schema,
                         .key = step.key,
                         .before_images = options_.before_images,
