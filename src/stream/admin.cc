@@ -94,7 +94,7 @@ void ResetStream(Table& table, const std::string& stream, const StreamReset& res
   EditProgress(table, [&](Attempt& attempt, Progress& progress) {
     if (!may_start_stream) RequireStream(table, progress, stream);
     StreamProgress& edited = progress[stream];
-    if (is_earliest && moves_all) edited = {};
+    if (is_earliest && moves_all) edited = {.keyed = edited.keyed};  // Other streams rely on its deleted keys.
     if (topics) topics->Apply(edited.topics);
     edited.doubt.clear();
     edited.committed_ms = attempt.runtime().clock->WallMillis();

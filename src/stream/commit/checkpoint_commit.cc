@@ -1,5 +1,7 @@
 #include "stream/commit/checkpoint_commit.h"
 
+#include <ranges>
+
 #include "base/error.h"
 #include "stream/dead_letters/publish.h"
 #include "stream/dead_letters/retry_source.h"
@@ -9,6 +11,9 @@
 
 namespace calve {
 namespace {
+
+constexpr std::string_view kRunKey = "calve.run-id";
+constexpr std::string_view kCheckpointKey = "calve.checkpoint";
 
 void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
   const Schema& schema = checkpoint.table.schema;
@@ -46,6 +51,16 @@ StreamProgress TrustedProgress(const Table& table, const std::string& stream) {
          Quote(stream), table.Label(), progress.doubt, ResetCommand(table, stream));
   }
   return progress;
+}
+
+bool IsCommitted(const Checkpoint& checkpoint, const Table& table, const StreamRun& run) {
+  if (!table.exists()) return false;
+  for (const auto& snapshot : table.metadata().snapshots | std::views::reverse) {
+    if (GetString(snapshot->summary, kRunKey) != run.run_id) continue;
+    const int64_t number = ParseInteger(GetString(snapshot->summary, kCheckpointKey)).value_or(0);
+    if (number <= checkpoint.number) return number == checkpoint.number;
+  }
+  return false;
 }
 
 bool StillFits(const Checkpoint& checkpoint, const Table& table) {
@@ -100,8 +115,8 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
 
   Properties summary = {{std::string(kProgressKey), SerializeProgress(progress)},
                         {std::string(kStreamKey), run.stream},
-                        {"calve.run-id", run.run_id},
-                        {"calve.checkpoint", std::to_string(checkpoint.number)}};
+                        {std::string(kRunKey), run.run_id},
+                        {std::string(kCheckpointKey), std::to_string(checkpoint.number)}};
   summary.merge(edit.summary);
   StageWatermark(attempt, checkpoint.files, run.watermark, summary);
   SnapshotBuilder snapshot(attempt);

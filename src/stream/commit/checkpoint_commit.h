@@ -17,6 +17,9 @@ struct StreamRun {
   WatermarkOptions watermark;
 };
 
+// Whether the table has a snapshot of this very checkpoint, which has then been delivered twice.
+bool IsCommitted(const Checkpoint& checkpoint, const Table& table, const StreamRun& run);
+
 // Whether the checkpoint's files still suit the table: no other writer has changed its schema or partitioning.
 bool StillFits(const Checkpoint& checkpoint, const Table& table);
 

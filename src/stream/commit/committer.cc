@@ -126,7 +126,10 @@ void Committer::Run() {
 }
 
 void Committer::CommitOne(const Checkpoint& checkpoint) {
+  bool came_before = false;
   const auto change = [&](Attempt& attempt) {
+    came_before = IsCommitted(checkpoint, attempt.table(), options_.run);
+    if (came_before) return;
     CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
     if (rivals_) rivals_->Check(checkpoint, attempt.table(), ledger_);
     table_changed_ = !StillFits(checkpoint, attempt.table());
@@ -134,6 +137,7 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
     StageCheckpoint(attempt, checkpoint, options_.run, ledger_, keyed_);
   };
   Commit(table_, change, options_.retry);
+  if (came_before) return;
 
   // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
   const ChangeCounts changes = checkpoint.keys ? keyed_.NoteCommitted(*storage_, checkpoint) : ChangeCounts();
