@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from bench import ingest, plan, scan
+from bench import cdc, ingest, plan, scan
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
-BENCHMARKS = {"ingest": ingest, "plan": plan, "scan": scan}
+BENCHMARKS = {"cdc": cdc, "ingest": ingest, "plan": plan, "scan": scan}
 
 
 def main() -> int:
