@@ -1,9 +1,11 @@
 #include "stream/destination.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/log.h"
+#include "stream/format/metadata_names.h"
 
 namespace calve {
 namespace {
@@ -11,6 +13,32 @@ namespace {
 bool IsByTime(TransformKind kind) {
   return kind == TransformKind::kYear || kind == TransformKind::kMonth || kind == TransformKind::kDay ||
          kind == TransformKind::kHour;
+}
+
+// A key or version may be metadata, which then becomes a column unasked.
+void SetKey(const IngestOptions& options, InferenceBasis& basis) {
+  basis.key = options.key;
+  basis.order_by = options.order_by;
+  basis.format = options.format;
+  std::vector<std::string>& metadata = basis.format.metadata;
+  const auto is_column = [&](const std::vector<Field>& fields) {
+    return std::ranges::contains(fields, options.order_by, &Field::name);
+  };
+  if (!is_column(basis.schema.fields) && !is_column(basis.declared.fields) &&
+      (options.order_by.contains('.') || std::ranges::contains(metadata, options.order_by))) {
+    metadata.push_back(options.order_by);
+    basis.order_by = MetadataColumn(options.order_by);
+  }
+  std::vector<std::string> wanted = options.key;
+  wanted.push_back(options.order_by);
+  if (options.key.empty()) {
+    for (const FieldId id : basis.schema.identifier_field_ids) wanted.push_back(basis.schema.NameOf(id));
+  }
+  for (const char* name : {"key", "topic", "partition", "offset", "timestamp"}) {
+    if (std::ranges::contains(wanted, MetadataColumn(name))) metadata.emplace_back(name);
+  }
+  std::set<std::string> seen;
+  std::erase_if(metadata, [&](const std::string& name) { return !seen.insert(MetadataColumn(name)).second; });
 }
 
 InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const std::vector<PartitionTerm>& terms) {
@@ -33,6 +61,7 @@ InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const 
   for (const PartitionTerm& term : terms) {
     if (IsByTime(term.transform.kind)) basis.time_columns.push_back(term.column);
   }
+  SetKey(options, basis);
   return basis;
 }
 
@@ -101,6 +130,10 @@ const std::shared_ptr<const WriteTarget>& Destination::Target() {
     if (schema->fields.empty()) {
       Fail(ErrorKind::kInvalid,
            "no record has a value, so there is no column to write. Name the columns with --schema");
+    }
+    if (const Keying& keying = inference_.layout()->keying; !keying.names.empty() && keying.key_columns.empty()) {
+      Fail(ErrorKind::kInvalid, "no record has a value for the key {}. Name its columns with --schema",
+           Quote(Join(keying.names, ",")));
     }
     target_ = std::make_shared<WriteTarget>(WriteTarget{
         .storage = table_.version().storage,

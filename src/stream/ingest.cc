@@ -387,6 +387,7 @@ bool RetryDeadLetters(const std::shared_ptr<Catalog>& catalog, IngestOptions opt
   options.stream = kRetryStream;
   options.on_error = OnError::kDeadLetter;
   Table table = Table::Load(catalog, options.table, runtime);
+  CompleteRetryOptions(table, options);
   PublishLetters(table, std::nullopt);
   const bool finished = IngestRun(table, OpenRetrySource(table, options.format), options, monitor).Run();
   table.Refresh();

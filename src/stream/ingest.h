@@ -33,6 +33,7 @@ struct IngestOptions {
   std::vector<std::string> key;  // None means the table's identifier fields, and then the messages' key.
   std::string order_by;
   bool equality_deletes = false;
+  bool retries_over_newer = false;  // A retry may go into a keyed table that has no version.
 
   bool overwrite = false;
   OnError on_error = OnError::kFail;

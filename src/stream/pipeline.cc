@@ -181,7 +181,7 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
                                          : at.bytes,
                 .reason = bad.refusal.reason + (retype ? destination_.RetypeAdvice(*retype) : ""),
                 .raw = std::move(bad.raw),
-                .format = origin.format};
+                .format = std::move(bad.format)};
   if (origin.locate) origin.locate(letter.line, letter.position);
   if (plan_.reject && !bad.is_too_large) {
     plan_.reject(letter);

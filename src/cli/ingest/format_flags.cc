@@ -28,6 +28,9 @@ void AddFormatFlags(CLI::App& command, FormatOptions& format) {
   AddChoiceFlag(command, "--format", format.kind,
                 {{"auto", kAuto},
                  {"json", kJson},
+                 {"debezium", kDebezium},
+                 {"canal", kCanal},
+                 {"maxwell", kMaxwell},
                  {"csv", kCsv},
                  {"tsv", kCsv},
                  {"text", kText},
@@ -35,7 +38,8 @@ void AddFormatFlags(CLI::App& command, FormatOptions& format) {
                  {"parquet", kParquet},
                  {"orc", kOrc},
                  {"avro", kAvro}},
-                "auto (the default, for each file by itself), json, csv, text, binary, parquet, orc or avro")
+                "auto (the default, for each file by itself), json, csv, text, binary, parquet, orc, avro, "
+                "debezium, canal or maxwell")
       ->type_name("FORMAT");
   AddChoiceFlag(command, "--encoding", format.encoding,
                 {{"auto", Encoding::kAuto},

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cli/command.h"
+#include "cli/ingest/change_flags.h"
 #include "cli/ingest/format_flags.h"
 #include "cli/ingest/job_file.h"
 #include "cli/ingest/progress_display.h"
@@ -174,6 +175,8 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   AddMetricsFlags(command, flags->metrics);
   command.add_flag("--dry-run", flags->dry_run, "Show the schema and the first rows, and write nothing");
   AddOutputFlag(command, flags->form, {"table", "json", "csv"});
+  AddKeyFlags(command, flags->options);
+  AddEventValueFlags(command, flags->options.format);
   AddCellFlags(command, flags->options.format);
   AddLayoutFlags(command, flags->options.format);
   command.callback([flags, &context] {
@@ -201,6 +204,9 @@ void AddRetryCommand(CLI::App& program, Context& context) {
   AddFormatFlags(command, flags->options.format);
   command.remove_option(command.get_option("--format"));
   AddCheckpointFlags(command, flags->options);
+  command.add_flag("--force", flags->options.retries_over_newer,
+                   "Retry into a keyed table with no --order-by, though later changes may be undone");
+  AddEventValueFlags(command, flags->options.format);
   AddCellFlags(command, flags->options.format);
   command.callback([flags, &context] {
     flags->options.table = ParseTableName(flags->words.front());

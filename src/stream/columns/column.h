@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <string>
@@ -8,6 +9,8 @@
 #include <vector>
 
 #include "spec/schema.h"
+#include "stream/format/datum.h"
+#include "stream/format/input_format.h"
 
 namespace calve {
 
@@ -33,6 +36,10 @@ struct ColumnRule {
 // The form of a key or column name under which the two are matched.
 std::string MatchName(std::string_view name);
 
+// The member of an object that a column of this name would take, or null. A path may have dots.
+const Datum* FindByName(const Datum& object, std::string_view name);
+const Datum* FindByPath(const Datum& object, std::string_view path);
+
 // Columns refer to each other by their index in one vector, where the record itself is the first.
 struct Column {
   static constexpr int32_t kNone = -1;
@@ -49,11 +56,45 @@ struct Column {
   int32_t FindChild(std::string_view key) const;
 };
 
+// What tells a keyed table's rows apart, and orders their changes.
+struct Keying {
+  std::vector<std::string> names;  // None unless the table is known to be keyed.
+  std::string order_by;
+  bool enveloped = false;  // The table has taken change events.
+  bool is_fresh = false;   // It has no row, so its key's columns can still be made required.
+
+  // Indexes of columns, once they exist. The key has all or none.
+  std::vector<int32_t> key_columns;
+  int32_t order_column = Column::kNone;
+
+  bool is_bound() const { return !key_columns.empty() && (order_by.empty() || order_column != Column::kNone); }
+};
+
+// What decides how a record is read, whether in a layout or still in the making.
+struct ColumnsView {
+  const std::vector<Column>& columns;
+  const Keying& keying;
+  const FormatOptions& format;
+
+  // The top-level column that takes this key, if it has had a value.
+  const Column* FindColumn(std::string_view key) const;
+
+  // Whether the table holds plain records with these keys, which are then no sign of an envelope.
+  bool KeepsAsColumns(std::initializer_list<std::string_view> keys) const;
+};
+
 // The columns at one moment. Decoders on every thread share it.
 struct Layout {
   std::vector<Column> columns;
   std::shared_ptr<const Schema> schema;  // The same object for as long as the schema is the same.
+  Keying keying;
+  std::shared_ptr<const FormatOptions> format;
+
+  ColumnsView view() const { return {.columns = columns, .keying = keying, .format = *format}; }
 };
+
+// Whether Inference::Follow() would have nothing to add or widen.
+bool HasColumnsFor(const std::vector<Column>& columns, const std::vector<Field>& fields, int32_t parent = 0);
 
 // The column with the children that exist.
 Field ToField(const std::vector<Column>& columns, int32_t index);

@@ -2,6 +2,7 @@
 
 #include <arrow/buffer_builder.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -100,6 +101,12 @@ class ColumnBuilder {
   bool EndMap();
 
   void EndList() { AppendOffset(children_[0].length_); }
+
+  // The value of a primitive column in `row`, which is the last. Nothing if it is null or has been left out.
+  std::optional<std::string_view> LastBytes(int64_t row) const {
+    if (length_ <= row || (!nulls_.empty() && nulls_.back().end == length_)) return std::nullopt;
+    return BytesAt(row);
+  }
 
   // Takes back everything from `rows` on, a half-built row too.
   void Truncate(int64_t rows);

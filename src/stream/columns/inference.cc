@@ -26,11 +26,6 @@ std::string Show(const Scalar& value) {
   }
 }
 
-const Datum* FindItem(const Datum& object, std::string_view key) {
-  const auto found = std::ranges::find(object.items, key, &Datum::key);
-  return found != object.items.end() ? &*found : nullptr;
-}
-
 }  // namespace
 
 int32_t Inference::AddColumn(int32_t parent, ColumnRule rule) {
@@ -69,6 +64,7 @@ void Inference::RollBack() {
   notices_.resize(undo_.notices);
   last_id_ = undo_.last_id;
   rows_are_stale_ = undo_.rows_are_stale;
+  keying_ = undo_.keying;
 }
 
 Verdict Inference::Learn(const Datum& record) {
@@ -76,11 +72,25 @@ Verdict Inference::Learn(const Datum& record) {
   return AllOrNothing([&] { return LearnStruct(0, record); });
 }
 
+Verdict Inference::LearnPart(const Datum& record) {
+  is_partial_ = true;
+  Verdict refusal = Learn(record);
+  is_partial_ = false;
+  return refusal;
+}
+
 Verdict Inference::AllOrNothing(const std::function<Verdict()>& learn) {
-  undo_ = {
-      .columns = columns_.size(), .notices = notices_.size(), .last_id = last_id_, .rows_are_stale = rows_are_stale_};
+  const auto learn_and_bind = [&] { return learn().or_else([&] { return BindKey(); }); };
+  if (is_learning_) return learn_and_bind();
+  undo_ = {.columns = columns_.size(),
+           .notices = notices_.size(),
+           .last_id = last_id_,
+           .rows_are_stale = rows_are_stale_,
+           .keying = keying_};
   std::shared_ptr<const Layout> before = layout_;
-  Verdict refusal = learn();
+  is_learning_ = true;
+  Verdict refusal = learn_and_bind();
+  is_learning_ = false;
   if (refusal) {
     RollBack();
     layout_ = std::move(before);
@@ -91,7 +101,7 @@ Verdict Inference::AllOrNothing(const std::function<Verdict()>& learn) {
 Verdict Inference::LearnValue(int32_t index, const Datum& value) {
   const ColumnRule& rule = columns_[index].rule;
   if (IsNullFor(rule, value.value)) {
-    if (!rule.field.required) return std::nullopt;
+    if (!rule.field.required || (is_partial_ && columns_[index].parent == 0)) return std::nullopt;
     return Refuse("column {} is required, but its value is null", Quote(PathOf(index)));
   }
   if (!rule.exists()) return LearnFirstValue(index, value);
@@ -186,6 +196,7 @@ Verdict Inference::LearnStruct(int32_t index, const Datum& object) {
     filled.insert(child);
     if (Verdict refusal = LearnValue(child, item)) return refusal;
   }
+  if (is_partial_ && index == 0) return std::nullopt;
   for (const int32_t child : columns_[index].children) {
     const Field& field = columns_[child].rule.field;
     if (field.required && IsNull(field.write_default) && !filled.contains(child)) {
@@ -202,8 +213,8 @@ Verdict Inference::LearnMap(int32_t index, const Datum& value) {
   for (const Datum& item : value.items) {
     const Datum spelled{.value = {.kind = DatumKind::kString, .text = item.key}};
     const bool is_pair = value.value.kind == DatumKind::kArray;
-    const Datum* key = is_pair ? FindItem(item, "key") : &spelled;
-    const Datum* mapped = is_pair ? FindItem(item, "value") : &item;
+    const Datum* key = is_pair ? item.Find("key") : &spelled;
+    const Datum* mapped = is_pair ? item.Find("value") : &item;
     if (key == nullptr || mapped == nullptr || (is_pair && item.items.size() != 2)) {
       return Refuse(R"(column {} is a map: give an object, or an array of {{"key", "value"}})", Quote(PathOf(index)));
     }
@@ -306,11 +317,13 @@ std::vector<std::string> Inference::ValuelessColumns() const {
 const std::shared_ptr<const Layout>& Inference::layout() {
   if (layout_) return layout_;
   std::vector<Field> fields = ToField(columns_, 0).type.fields;
-  if (fields != schema_->fields) {
-    schema_ = std::make_shared<Schema>(
-        Schema{.fields = std::move(fields), .identifier_field_ids = schema_->identifier_field_ids});
+  std::vector<FieldId> identifiers = keying_.is_fresh ? KeyIds() : schema_->identifier_field_ids;
+  if (fields != schema_->fields || identifiers != schema_->identifier_field_ids) {
+    schema_ =
+        std::make_shared<Schema>(Schema{.fields = std::move(fields), .identifier_field_ids = std::move(identifiers)});
   }
-  return layout_ = std::make_shared<Layout>(Layout{.columns = columns_, .schema = schema_});
+  return layout_ = std::make_shared<Layout>(
+             Layout{.columns = columns_, .schema = schema_, .keying = keying_, .format = format_});
 }
 
 void Inference::NoteRowsWritten() {
@@ -326,6 +339,12 @@ void Inference::ForgetRows() {
 }
 
 void Inference::Settle() {
+  if (keying_.is_fresh && (columns_[0].rule.rows_written || !keying_.key_columns.empty())) {
+    layout();
+    keying_.is_fresh = false;
+    layout_.reset();
+  }
+  NoteKeying();
   ForgetRows();
   for (Column& column : columns_) {
     if (!column.rule.tentative) continue;

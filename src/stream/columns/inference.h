@@ -40,6 +40,13 @@ Verdict Refuse(fmt::format_string<Args...> format, Args&&... args) {
 // The table property that lists the long columns which were inferred.
 inline constexpr std::string_view kInferredLongsProperty = "calve.inferred-longs";
 
+// Table properties that say how a stream's records were read. docs/formats.md describes them.
+inline constexpr std::string_view kEnvelopesProperty = "calve.envelopes";
+inline constexpr std::string_view kKeyProperty = "calve.key";
+inline constexpr std::string_view kOrderByProperty = "calve.order-by";
+inline constexpr std::string_view kMetadataProperty = "calve.metadata";
+inline constexpr std::string_view kUnavailableValueProperty = "calve.unavailable-value";
+
 // Where inference starts from.
 struct InferenceBasis {
   Schema schema;  // The table's; empty for a new one.
@@ -55,20 +62,42 @@ struct InferenceBasis {
   // Paths of the columns that are partitioned by time. They keep the type of their first value, so that one stray
   // value is a bad record and does not make the whole column useless.
   std::vector<std::string> time_columns;
+
+  std::vector<std::string> key;  // None means the schema's identifier fields.
+  std::string order_by;
+  FormatOptions format;
 };
 
 // The one owner of a stream's schema and field ids. It learns from records one at a time, in source order, so what it
 // arrives at does not depend on threads or chunks. For one thread at a time.
 class Inference {
  public:
-  // A declared type that contradicts the table is a kUsage error.
+  // A declared type or a key that contradicts the table is a kUsage error.
   explicit Inference(const InferenceBasis& basis);
 
   // Changes the columns so that they hold `record`; or else changes nothing and says why the record is bad.
   Verdict Learn(const Datum& record);
 
+  // The same for a record that may lack required columns, as a delete does.
+  Verdict LearnPart(const Datum& record);
+
   // The same for the columns of a source that has types: it adds those that are missing, as they are.
   Verdict Adopt(const std::vector<Field>& fields);
+
+  // As Adopt(), for a source whose types change as it runs: it also widens the columns that were not declared.
+  Verdict Follow(const std::vector<Field>& fields);
+
+  // The records are change events. `key` becomes the table's unless it has one.
+  Verdict UseEnvelopes(const std::vector<std::string>& key);
+
+  // Refuses a record that lacks its key or version. A version with no key is a kUsage error.
+  Verdict CheckKey(const Datum& record) const;
+
+  // Undoes all that `learn` did if it gives a refusal. Calls may nest.
+  Verdict AllOrNothing(const std::function<Verdict()>& learn);
+
+  // It follows the changes, and unlike layout() copies nothing.
+  ColumnsView view() const { return {.columns = columns_, .keying = keying_, .format = *format_}; }
 
   // The top-level keys that have had no value, and so have no column.
   std::vector<std::string> ValuelessColumns() const;
@@ -92,7 +121,6 @@ class Inference {
   const Properties& properties() const { return properties_; }
 
  private:
-  Verdict AllOrNothing(const std::function<Verdict()>& learn);
   Verdict LearnValue(int32_t index, const Datum& value);
   Verdict LearnFirstValue(int32_t index, const Datum& value);
   Verdict LearnStruct(int32_t index, const Datum& object);
@@ -112,6 +140,13 @@ class Inference {
   void Declare(int32_t parent, const Field& field, const ColumnList& declared);
   void Reconcile(int32_t index, const Field& field, const ColumnList& declared);
 
+  // In inference_keys.cc.
+  void StartKey(const InferenceBasis& basis);
+  Verdict BindKey();
+  Verdict CheckKeyIsInTable() const;
+  std::vector<FieldId> KeyIds() const;
+  void NoteKeying();
+
   int32_t AddColumn(int32_t parent, ColumnRule rule);
   void AddTree(int32_t parent, const Field& field);
   ColumnRule& Edit(int32_t index);
@@ -124,6 +159,7 @@ class Inference {
     size_t notices = 0;
     FieldId last_id = 0;
     bool rows_are_stale = false;
+    Keying keying;
     std::vector<std::pair<int32_t, ColumnRule>> rules;
     std::vector<std::string> paths;
   };
@@ -136,7 +172,12 @@ class Inference {
   std::set<std::string> time_columns_;
   Properties properties_;
   std::vector<std::string> notices_;
+  Keying keying_;
+  std::shared_ptr<const FormatOptions> format_;
   Undo undo_;
+  bool is_learning_ = false;   // Inside AllOrNothing().
+  bool is_partial_ = false;    // Inside LearnPart().
+  bool is_following_ = false;  // Inside Follow().
 
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<const Schema> schema_;

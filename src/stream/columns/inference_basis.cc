@@ -20,12 +20,30 @@ bool HasTypedLeaf(const Type& type) {
   return type.id == TypeId::kStruct ? std::ranges::any_of(type.fields, typed) : std::ranges::all_of(type.fields, typed);
 }
 
+bool NeedsWidening(const ColumnRule& rule, const Type& type) {
+  return !rule.declared && !type.is_nested() && rule.field.type != type && CanPromote(rule.field.type, type);
+}
+
 }  // namespace
+
+bool HasColumnsFor(const std::vector<Column>& columns, const std::vector<Field>& fields, int32_t parent) {
+  const Column& owner = columns[parent];
+  for (int32_t part = 0; part < std::ssize(fields); ++part) {
+    const Type& type = fields[part].type;
+    const int32_t position = owner.rule.type() == TypeId::kStruct ? owner.FindChild(fields[part].name) : part;
+    if (position == Column::kNone) return false;
+    const ColumnRule& rule = columns[owner.children[position]].rule;
+    if (rule.exists() ? NeedsWidening(rule, type) : HasTypedLeaf(type)) return false;
+    if (rule.type() == type.id && !HasColumnsFor(columns, type.fields, owner.children[position])) return false;
+  }
+  return true;
+}
 
 Inference::Inference(const InferenceBasis& basis)
     : columns_(1),
       format_version_(basis.format_version),
       last_id_(basis.last_column_id),
+      format_(std::make_shared<FormatOptions>(basis.format)),
       schema_(std::make_shared<Schema>(basis.schema)) {
   columns_[0].rule.field = {.id = -1, .type = Primitive(TypeId::kStruct), .required = true};
   for (const Field& field : basis.schema.fields) AddTree(0, field);
@@ -58,6 +76,7 @@ Inference::Inference(const InferenceBasis& basis)
     // An object's keys are strings whatever they stand for.
     if (parent.rule.type() == TypeId::kMap && parent.children[0] == index) column.rule.declared = true;
   }
+  StartKey(basis);
 }
 
 // The property holds "json", or the type as first declared, so that the same --schema still fits once it is widened.
@@ -73,6 +92,13 @@ void Inference::NoteInferredLongs() {
 
 Verdict Inference::Adopt(const std::vector<Field>& fields) {
   return AllOrNothing([&] { return AdoptFields(0, fields); });
+}
+
+Verdict Inference::Follow(const std::vector<Field>& fields) {
+  is_following_ = true;
+  Verdict refusal = Adopt(fields);
+  is_following_ = false;
+  return refusal;
 }
 
 Verdict Inference::AdoptFields(int32_t parent, const std::vector<Field>& fields) {
@@ -112,9 +138,14 @@ Verdict Inference::AdoptField(int32_t index, const Field& field) {
     }
   }
   const ColumnRule& rule = columns_[index].rule;
+  if (is_following_ && NeedsWidening(rule, field.type)) {
+    notices_.push_back(Format("column {} is widened from {} to {}, as in the source", Quote(PathOf(index)),
+                              ToString(rule.field.type), ToString(field.type)));
+    Retype(index, field.type);
+  }
   // Between other types each value is judged by itself. Bytes would pass as their hex, and text as bytes.
   const auto is_bytes = [](TypeId id) { return id == TypeId::kBinary || id == TypeId::kFixed; };
-  if (is_bytes(rule.type()) != is_bytes(field.type.id)) {
+  if (!is_following_ && is_bytes(rule.type()) != is_bytes(field.type.id)) {
     return Refuse("column {} has the type {}, but the file's is {}", Quote(PathOf(index)),
                   ToString(ToField(columns_, index).type), ToString(field.type));
   }

@@ -9,6 +9,7 @@
 #include "data/arrow_status.h"
 #include "stream/format/encoding.h"
 #include "stream/progress/position_json.h"
+#include "stream/source/kept_message.h"
 
 namespace calve {
 
@@ -16,7 +17,16 @@ namespace calve {
 NLOHMANN_JSON_SERIALIZE_ENUM(Framing, {{Framing::kJsonLines, "json"},
                                        {Framing::kJsonDocuments, "json-documents"},
                                        {Framing::kCsv, "csv"},
-                                       {Framing::kTextLines, "text"}})
+                                       {Framing::kTextLines, "text"},
+                                       {Framing::kMessages, "message"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(FormatKind, {{FormatKind::kJson, "json"},
+                                          {FormatKind::kAuto, "auto"},
+                                          {FormatKind::kDebezium, "debezium"},
+                                          {FormatKind::kCanal, "canal"},
+                                          {FormatKind::kMaxwell, "maxwell"},
+                                          {FormatKind::kText, "text"},
+                                          {FormatKind::kBinary, "binary"},
+                                          {FormatKind::kAvro, "avro"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Encoding, {{Encoding::kUtf8, "utf-8"},
                                         {Encoding::kWindows1252, "windows-1252"},
                                         {Encoding::kAuto, "either"}})
@@ -31,7 +41,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(DateOrder, {{DateOrder::kUnknown, nullptr},
 
 namespace {
 
-constexpr int kLetterFormatVersion = 1;
+constexpr int kLetterFormatVersion = 2;
 
 // Bytes that are not UTF-8 are shown as escapes.
 std::string AsText(std::string_view bytes) {
@@ -40,6 +50,40 @@ std::string AsText(std::string_view bytes) {
   for (const char& byte : bytes)
     text += static_cast<unsigned char>(byte) < 0x80 ? std::string(1, byte) : "\\x" + ToHex({&byte, 1});
   return text;
+}
+
+StreamJson HexOrNull(const std::optional<std::string>& bytes) {
+  return bytes ? StreamJson(ToHex(*bytes)) : StreamJson();
+}
+
+std::optional<std::string> BytesOrNothing(const StreamJson& hex) {
+  if (hex.is_null()) return std::nullopt;
+  std::optional<std::string> bytes = FromHex(hex.get<std::string>());
+  if (!bytes) Fail(ErrorKind::kInvalid, "a dead letter's format is damaged: {} is not hex", hex.dump());
+  return bytes;
+}
+
+StreamJson MessageToJson(const KeptMessage& message) {
+  StreamJson json = {{"topic", message.partition.topic}, {"partition", message.partition.partition},
+                     {"offset", message.offset},         {"key", HexOrNull(message.key)},
+                     {"headers", StreamJson::array()},   {"tombstone", message.is_tombstone}};
+  if (message.timestamp_ms) json["timestamp-ms"] = *message.timestamp_ms;
+  for (const auto& [name, value] : message.headers) {
+    json["headers"].push_back(StreamJson::array({AsText(name), HexOrNull(value)}));
+  }
+  return json;
+}
+
+KeptMessage MessageFromJson(const StreamJson& json) {
+  KeptMessage message{.partition = {.topic = json.at("topic"), .partition = json.at("partition")},
+                      .offset = json.at("offset"),
+                      .key = BytesOrNothing(json.at("key")),
+                      .is_tombstone = json.at("tombstone")};
+  if (json.contains("timestamp-ms")) message.timestamp_ms = json.at("timestamp-ms").get<int64_t>();
+  for (const StreamJson& header : json.at("headers")) {
+    message.headers.emplace_back(header.at(0).get<std::string>(), BytesOrNothing(header.at(1)));
+  }
+  return message;
 }
 
 }  // namespace
@@ -85,6 +129,10 @@ void LetterWriter::Add(const Letter& letter) {
   ++count_;
   waiting_.push_back(letter);
   waiting_bytes_ += letter.raw.size() + (letter.format->names.size() * 32) + 512;
+  if (const auto& message = letter.format->message) {
+    waiting_bytes_ += message->key ? message->key->size() : 0;
+    for (const auto& [name, value] : message->headers) waiting_bytes_ += name.size() + (value ? value->size() : 0);
+  }
   if (waiting_bytes_ >= size_t{1} << 20) Flush();
 }
 
@@ -126,9 +174,13 @@ std::optional<StagedLetters> LetterWriter::Close() {
 
 std::string FormatToJson(const InputFormat& format) {
   // A row of a typed format is kept as JSON.
-  StreamJson json = {{"version", kLetterFormatVersion},
+  // Version 1 has neither messages nor envelopes.
+  const bool is_of_old_kind = !format.message && !IsEnvelope(format.kind.value_or(FormatKind::kJson));
+  StreamJson json = {{"version", is_of_old_kind ? 1 : kLetterFormatVersion},
                      {"framing", format.framing == Framing::kRows ? Framing::kJsonLines : format.framing},
                      {"encoding", format.encoding}};
+  if (format.kind) json["format"] = *format.kind;
+  if (format.message) json["message"] = MessageToJson(*format.message);
   for (const auto& [name, text] : format.constants) json["constants"][name] = text ? StreamJson(*text) : StreamJson();
   if (format.framing != Framing::kCsv) return json.dump();
   json["delimiter"] = std::string(1, format.dialect.delimiter);
@@ -144,6 +196,10 @@ std::string FormatToJson(const InputFormat& format) {
 InputFormat FormatFromJson(std::string_view text) {
   return ReadVersioned(text, kLetterFormatVersion, "a dead letter's format", [](const StreamJson& json) {
     InputFormat format{.framing = json.at("framing"), .encoding = json.at("encoding")};
+    format.kind = json.value("format", FormatKind::kJson);
+    if (format.framing == Framing::kMessages) {
+      format.message = std::make_shared<KeptMessage>(MessageFromJson(json.at("message")));
+    }
     const StreamJson constants = json.value("constants", StreamJson::object());
     for (const auto& [name, value] : constants.items()) {
       format.constants.emplace_back(name, value.is_null() ? std::nullopt : std::optional<std::string>(value));

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "stream/columns/inference.h"
 #include "stream/commit/checkpoint_commit.h"
 #include "stream/dead_letters/letters.h"
 #include "stream/dead_letters/publish.h"
@@ -93,7 +94,7 @@ class RetrySource final : public Source {
         std::make_shared<Origin>(Origin{.name = At<std::string>(rows, kLetterSource, row), .format = format_});
     origin->taken.position() = {.bytes = At<int64_t>(rows, kLetterPosition, row),
                                 .lines = At<int64_t>(rows, kLetterLine, row) - 1};
-    Chunk chunk = ChunkOf(std::move(origin), At<std::string>(rows, kLetterRaw, row));
+    Chunk chunk = ChunkOf(std::move(origin), At<std::string>(rows, kLetterRaw, row) + (format_->message ? "\n" : ""));
     chunk.completes = {.location = PositionName(letters_), .lines = At<int64_t>(rows, kLetterNumber, row)};
     return chunk;
   }
@@ -111,6 +112,23 @@ class RetrySource final : public Source {
 
 std::unique_ptr<Source> OpenRetrySource(const Table& table, const FormatOptions& overrides) {
   return std::make_unique<RetrySource>(table, overrides);
+}
+
+void CompleteRetryOptions(const Table& table, IngestOptions& options) {
+  const auto noted = [&](std::string_view property) { return GetString(table.metadata().properties, property); };
+  const auto noted_list = [&](std::string_view property) {
+    return noted(property).empty() ? std::vector<std::string>() : Split(noted(property), ',');
+  };
+  const bool has_identifiers = !table.metadata().schema().identifier_field_ids.empty();
+  if (!has_identifiers) options.key = noted_list(kKeyProperty);
+  options.order_by = noted(kOrderByProperty);
+  options.format.metadata = noted_list(kMetadataProperty);
+  options.format.unavailable_value = noted(kUnavailableValueProperty);
+  if ((!has_identifiers && options.key.empty()) || !options.order_by.empty() || options.retries_over_newer) return;
+  Fail(ErrorKind::kUsage,
+       "{} has a key and was loaded without --order-by, so a retried change would replace any later one to its row. "
+       "--force retries all the same",
+       table.Label());
 }
 
 Progress ProgressPastLetters(const Table& table) {

@@ -2,40 +2,48 @@
 
 #include <arrow/record_batch.h>
 
-#include <algorithm>
-#include <deque>
-
+#include "base/error.h"
 #include "base/limits.h"
 #include "stream/decode/record_reader.h"
+#include "stream/decode/row_decoder.h"
 #include "stream/decode/typed_rows.h"
-#include "stream/format/cells.h"
 #include "stream/format/csv_rows.h"
+#include "stream/source/kept_message.h"
 
 namespace calve {
 namespace {
-
-Scalar ConstantOf(const std::optional<std::string>& text, std::string& scratch) {
-  return text ? ReadCell(*text, {}, scratch) : Scalar();
-}
 
 bool IsTooLarge(const Chunk& chunk, RecordReader& reader) {
   return chunk.is_cut || (!chunk.rows && std::ssize(reader.Raw()) > ProcessLimits().record_bytes);
 }
 
-Verdict TeachRecord(const Chunk& chunk, RecordReader& reader, Inference& inference) {
-  if (IsTooLarge(chunk, reader)) {
-    return Refuse("the record is longer than the limit of {}, which --max-record-size raises",
-                  FormatByteSize(ProcessLimits().record_bytes));
+FormatKind KindOf(const Chunk& chunk, const FormatOptions& options) {
+  const InputFormat& input = *chunk.origin->format;
+  const FormatKind kind = input.kind.value_or(options.kind);
+  if (input.framing == Framing::kMessages &&
+      (kind == FormatKind::kCsv || kind == FormatKind::kParquet || kind == FormatKind::kOrc)) {
+    Fail(ErrorKind::kUsage, "{}: messages cannot be CSV, Parquet or ORC", chunk.origin->name);
   }
-  Datum record;
-  if (Verdict refusal = reader.Parse(record)) return refusal;
-  std::deque<std::string> scratch;
-  for (const auto& [name, text] : chunk.origin->format->constants) {
-    const auto is_named = [folded = MatchName(name)](const Datum& item) { return MatchName(item.key) == folded; };
-    if (std::ranges::any_of(record.items, is_named)) continue;
-    record.items.push_back({.value = ConstantOf(text, scratch.emplace_back()), .key = name});
+  return kind;
+}
+
+// What a retry needs to decode the record as this run would.
+std::shared_ptr<const InputFormat> LetterFormat(const Chunk& chunk, FormatKind kind, RecordReader& reader) {
+  const std::optional<RawRecord> record = reader.Payload();
+  if (!record && !chunk.rows) return chunk.origin->format;
+  auto format = std::make_shared<InputFormat>(*chunk.origin->format);
+  format->kind = record ? kind : FormatKind::kJson;
+  if (record && record->message != nullptr) {
+    format->message = std::make_shared<KeptMessage>(KeptMessage::Of(*record->partition, *record->message));
   }
-  return inference.Learn(record);
+  return format;
+}
+
+std::shared_ptr<const Changes> AllUpserts(const Layout& layout, int64_t rows) {
+  if (layout.keying.names.empty()) return nullptr;
+  auto changes = std::make_shared<Changes>(EmptyChanges(layout));
+  changes->kinds.assign(rows, ChangeKind::kUpsert);
+  return changes;
 }
 
 }  // namespace
@@ -43,26 +51,18 @@ Verdict TeachRecord(const Chunk& chunk, RecordReader& reader, Inference& inferen
 Decoder::Decoder(int64_t most_cells) : most_cells_(most_cells) {}
 Decoder::~Decoder() = default;
 
-RecordReader& Decoder::Open(const Chunk& chunk, size_t from) {
+RecordReader& Decoder::Open(const Chunk& chunk, size_t from, const FormatOptions& options) {
   const Framing framing = chunk.origin->format->framing;
   std::unique_ptr<RecordReader>& reader = readers_[framing];
   if (!reader && framing == Framing::kCsv) reader = MakeCsvReader();
   if (!reader && framing == Framing::kTextLines) reader = MakeTextReader();
   if (!reader && framing == Framing::kRows) reader = MakeRowReader();
+  if (!reader && framing == Framing::kMessages) reader = MakeMessageReader();
   if (!reader) reader = MakeJsonReader();
   reader->Open(chunk, from);
+  if (!rows_) rows_ = std::make_unique<RowDecoder>(options);
+  rows_->Begin(*chunk.origin->format, KindOf(chunk, options));
   return *reader;
-}
-
-bool Decoder::AppendRecord(const Chunk& chunk, RecordReader& reader) {
-  if (IsTooLarge(chunk, reader) || !reader.Append(*root_)) return false;
-  for (const auto& [name, text] : chunk.origin->format->constants) {
-    const int32_t position = root_->column().FindChild(name);
-    if (position == Column::kNone) return false;
-    ColumnBuilder& column = root_->child(position);
-    if (column.MoveTo(root_->length()) && !column.Append(ConstantOf(text, scratch_))) return false;
-  }
-  return root_->EndStruct();
 }
 
 Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& layout, int64_t most_records) {
@@ -74,22 +74,20 @@ Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& l
   piece.rows = chunk.rows ? ProjectRows(chunk, *layout, most_records) : nullptr;
   if (piece.rows) {
     piece.records = piece.rows->num_rows();
+    piece.changes = AllUpserts(*layout, piece.records);
     piece.extent = {.size = static_cast<size_t>(piece.records), .lines = piece.records};
     return piece;
   }
 
-  if (layout != layout_) {
-    root_ = std::make_unique<ColumnBuilder>(*layout, 0);
-    layout_ = layout;
-  }
-  RecordReader& reader = Open(chunk, 0);
+  RecordReader& reader = Open(chunk, 0, *layout->format);
+  PieceBuilder& builder = rows_->BeginPiece(layout);
   for (int64_t cells = 0; reader.Next() && piece.records < most_records && cells < most_cells_; ++piece.records) {
-    piece.misfit_follows = !AppendRecord(chunk, reader);
+    piece.misfit_follows = IsTooLarge(chunk, reader) || !rows_->Append(reader);
     if (piece.misfit_follows) break;
-    cells += root_->width() + reader.nested_cells();
+    cells += rows_->cells();
   }
-  if (piece.misfit_follows) root_->Truncate(piece.records);
-  if (piece.records > 0) piece.rows = root_->FinishBatch();
+  piece.changes = builder.FinishChanges();
+  piece.rows = builder.FinishRows();
   piece.extent = {.size = reader.offset(), .lines = reader.lines()};
   // Blanks past the limit are no record, but must not be passed over: the line that they start goes on.
   if (chunk.is_cut) piece = {.layout = layout, .misfit_follows = true};
@@ -97,15 +95,23 @@ Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& l
 }
 
 BadRecord Decoder::Teach(const Chunk& chunk, size_t from, int64_t most_records, Inference& inference) {
-  RecordReader& reader = Open(chunk, from);
+  const FormatOptions& options = inference.view().format;
+  RecordReader& reader = Open(chunk, from, options);
+  const auto teach = [&] {
+    if (!IsTooLarge(chunk, reader)) return rows_->Teach(reader, inference);
+    return Refuse("the record is longer than the limit of {}, which --max-record-size raises",
+                  FormatByteSize(ProcessLimits().record_bytes));
+  };
   reader.Next();
-  Verdict verdict = TeachRecord(chunk, reader, inference);
-  BadRecord misfit{.is_too_large = IsTooLarge(chunk, reader)};
+  Verdict verdict = teach();
+  // A message is whole in memory, whatever its size.
+  BadRecord misfit{.is_too_large = IsTooLarge(chunk, reader) && chunk.origin->format->framing != Framing::kMessages};
   if (!misfit.is_too_large) misfit.raw = reader.Raw();
+  misfit.format = misfit.is_too_large ? chunk.origin->format : LetterFormat(chunk, KindOf(chunk, options), reader);
   bool has_more = reader.Next();
   misfit.extent = {.size = reader.offset() - from, .lines = reader.lines()};
   for (int64_t taught = 1; !verdict && has_more && taught < most_records; ++taught, has_more = reader.Next()) {
-    if (TeachRecord(chunk, reader, inference)) break;
+    if (teach()) break;
   }
   misfit.refusal = std::move(verdict).value_or(Refusal{
       .reason =

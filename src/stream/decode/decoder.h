@@ -12,8 +12,8 @@
 
 namespace calve {
 
-class ColumnBuilder;
 class RecordReader;
+class RowDecoder;
 
 // A stretch at the start of a chunk.
 struct Extent {
@@ -25,7 +25,7 @@ struct Extent {
 struct Piece {
   std::shared_ptr<const Layout> layout;
   Batch rows;                              // Null if the records give none.
-  std::shared_ptr<const Changes> changes;  // Null unless the table is keyed.
+  std::shared_ptr<const Changes> changes;  // Null unless the table is keyed and the records give some.
   int64_t records = 0;
   Extent extent;
   bool misfit_follows = false;  // The next record does not fit the layout: it has something new, or is bad.
@@ -34,6 +34,7 @@ struct Piece {
 struct BadRecord {
   Refusal refusal;
   std::string raw;
+  std::shared_ptr<const InputFormat> format;  // All else that decoding it again takes.
   Extent extent;
   bool is_too_large = false;  // It cannot be passed over, since its end is not known or it could not be kept.
 };
@@ -55,14 +56,11 @@ class Decoder {
   BadRecord Teach(const Chunk& chunk, size_t from, int64_t most_records, Inference& inference);
 
  private:
-  RecordReader& Open(const Chunk& chunk, size_t from);
-  bool AppendRecord(const Chunk& chunk, RecordReader& reader);
+  RecordReader& Open(const Chunk& chunk, size_t from, const FormatOptions& options);
 
   int64_t most_cells_;
-  std::shared_ptr<const Layout> layout_;
-  std::unique_ptr<ColumnBuilder> root_;
+  std::unique_ptr<RowDecoder> rows_;
   std::map<Framing, std::unique_ptr<RecordReader>> readers_;
-  std::string scratch_;
 };
 
 }  // namespace calve

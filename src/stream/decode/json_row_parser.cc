@@ -74,6 +74,13 @@ bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
          AppendFields(object, root) && document.at_end();
 }
 
+bool JsonRowParser::AppendObject(JsonValue& value, bool has_escapes, ColumnBuilder& root) {
+  has_escapes_ = has_escapes;
+  cells_ = 0;
+  simdjson::ondemand::object object;
+  return Get(value.get_object(), object) && AppendFields(object, root);
+}
+
 bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& key) const {
   if (has_escapes_) return Get(field.unescaped_key(), key);
   key = field.escaped_key();

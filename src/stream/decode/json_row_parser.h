@@ -16,6 +16,9 @@ class JsonRowParser {
   // `text` is followed by kChunkPadding readable bytes. The caller then ends the row, or after false, truncates it.
   bool Append(std::string_view text, ColumnBuilder& root);
 
+  // The same for an object within another parser's document. `has_escapes` says whether that has a backslash.
+  bool AppendObject(simdjson::ondemand::value& value, bool has_escapes, ColumnBuilder& root);
+
   // The slots that the last record took in lists and maps, nulls included.
   int64_t cells() const { return cells_; }
 

@@ -1,13 +1,30 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <ranges>
 #include <string>
+#include <string_view>
 
 #include "stream/columns/column_builder.h"
 #include "stream/columns/inference.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
+
+// A record that may be more than a row: a message, or JSON from a file.
+struct RawRecord {
+  std::optional<std::string_view> value;  // With padding. A tombstone has none.
+  const Message* message = nullptr;
+  const TopicPartition* partition = nullptr;
+};
+
+inline std::optional<std::string_view> LastHeader(const Message& message, std::string_view name) {
+  for (const MessageHeader& header : message.headers | std::views::reverse) {
+    if (header.name == name) return header.value;
+  }
+  return std::nullopt;
+}
 
 // Walks the records of a chunk in one format.
 class RecordReader {
@@ -26,6 +43,9 @@ class RecordReader {
 
   // The record as it stands in the source; a row of a typed format, as JSON.
   virtual std::string_view Raw() = 0;
+
+  // Nothing in a format whose records are always rows.
+  virtual std::optional<RawRecord> Payload() { return std::nullopt; }
 
   // The quick way, straight into the columns of `root`, whose row the caller ends. False if the record does not fit.
   virtual bool Append(ColumnBuilder& root) = 0;
@@ -51,6 +71,7 @@ std::unique_ptr<RecordReader> MakeJsonReader();
 std::unique_ptr<RecordReader> MakeCsvReader();
 std::unique_ptr<RecordReader> MakeTextReader();
 std::unique_ptr<RecordReader> MakeRowReader();
+std::unique_ptr<RecordReader> MakeMessageReader();
 
 Verdict RefuseEncoding(std::string_view record, Encoding encoding);
 

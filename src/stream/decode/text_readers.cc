@@ -65,6 +65,8 @@ class JsonReader final : public SpanReader {
     return false;
   }
 
+  std::optional<RawRecord> Payload() override { return RawRecord{.value = Json()}; }
+
   bool Append(ColumnBuilder& root) override { return rows_.Append(Json(), root); }
   int64_t nested_cells() const override { return rows_.cells(); }
 

@@ -57,6 +57,19 @@ bool AddConstants(const Chunk& chunk, const Layout& layout, ReadRequest& request
   return true;
 }
 
+// Columns of the key that are in a struct are left to the slow way.
+bool HasEveryKey(const arrow::RecordBatch& rows, const Layout& layout) {
+  const Keying& keying = layout.keying;
+  if (keying.names.empty() && keying.order_by.empty()) return true;
+  const auto has_no_null = [&](int32_t index) {
+    const std::vector<Field>& fields = layout.schema->fields;
+    const auto field = std::ranges::find(fields, layout.columns[index].rule.field.id, &Field::id);
+    return field != fields.end() && rows.column(static_cast<int>(field - fields.begin()))->null_count() == 0;
+  };
+  return keying.is_bound() && std::ranges::all_of(keying.key_columns, has_no_null) &&
+         (keying.order_by.empty() || has_no_null(keying.order_column));
+}
+
 // A row at a time, through its JSON form.
 class RowReader final : public RecordReader {
  public:
@@ -108,7 +121,11 @@ class RowReader final : public RecordReader {
 Batch ProjectRows(const Chunk& chunk, const Layout& layout, int64_t most_rows) {
   auto mapping = std::make_shared<NameMapping>();
   ReadRequest request{.projection = *layout.schema, .name_mapping = mapping, .ignore_file_ids = true};
-  if (!MapFields(chunk.schema->fields, layout, layout.columns[0], *mapping) || !AddConstants(chunk, layout, request)) {
+  std::vector<Field> fields = chunk.schema->fields;
+  for (int index = 0; index < std::min<int>(chunk.rows->num_columns(), std::ssize(fields)); ++index) {
+    fields[index].required |= chunk.rows->column(index)->null_count() == 0;
+  }
+  if (!MapFields(fields, layout, layout.columns[0], *mapping) || !AddConstants(chunk, layout, request)) {
     return nullptr;
   }
   const int64_t count = std::min(most_rows, chunk.rows->num_rows());
@@ -118,7 +135,8 @@ Batch ProjectRows(const Chunk& chunk, const Layout& layout, int64_t most_rows) {
     const bool is_whole = column->offset() == 0 && count == column->length();
     columns.push_back(is_whole ? column->data() : Unwrap(arrow::Concatenate({column->Slice(0, count)}))->data());
   }
-  return Projection(chunk.rows->schema()->fields(), request).Apply(columns, count);
+  const Batch rows = Projection(chunk.rows->schema()->fields(), request).Apply(columns, count);
+  return HasEveryKey(*rows, layout) ? rows : nullptr;
 }
 
 std::unique_ptr<RecordReader> MakeRowReader() { return std::make_unique<RowReader>(); }

@@ -37,6 +37,20 @@ struct Datum {
 
   bool is_container() const { return value.kind == DatumKind::kObject || value.kind == DatumKind::kArray; }
 
+  // An object's member, or null.
+  const Datum* Find(std::string_view name) const {
+    for (const Datum& item : items) {
+      if (item.key == name) return &item;
+    }
+    return nullptr;
+  }
+
+  // Empty if the member is absent, or is an object or array.
+  std::string_view TextOf(std::string_view name) const {
+    const Datum* member = Find(name);
+    return member != nullptr ? member->value.text : std::string_view();
+  }
+
   // False for null, and for containers of nothing else.
   bool HasValue() const {
     if (!is_container()) return value.kind != DatumKind::kNull;

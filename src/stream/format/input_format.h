@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,7 +11,28 @@
 
 namespace calve {
 
-enum class FormatKind : uint8_t { kAuto, kJson, kCsv, kText, kBinary, kParquet, kOrc, kAvro };
+class PayloadDecoder;
+struct KeptMessage;
+
+// Those from kBinary on are not text.
+enum class FormatKind : uint8_t {
+  kAuto,
+  kJson,
+  kDebezium,
+  kCanal,
+  kMaxwell,
+  kCsv,
+  kText,
+  kBinary,
+  kParquet,
+  kOrc,
+  kAvro
+};
+
+inline bool IsEnvelope(FormatKind kind) { return kind >= FormatKind::kDebezium && kind <= FormatKind::kMaxwell; }
+
+// How Debezium spells a decimal in a string.
+enum class DecimalEncoding : uint8_t { kUnknown, kBase64, kText };
 
 // As a setting, kAuto detects the encoding. As a finding, it means UTF-8, or Windows-1252 for a record that is not.
 enum class Encoding : uint8_t { kAuto, kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
@@ -41,6 +64,15 @@ struct FormatOptions {
 
   // Lists of names for the columns of a file with no header. The first of the right length serves.
   std::vector<std::vector<std::string>> positional_names;
+
+  std::vector<std::string> metadata;  // As --metadata names it.
+
+  // For change events with no schema. Units are in nanoseconds, by the MatchName() of a column or "" for all.
+  std::map<std::string, int64_t, std::less<>> time_units;
+  DecimalEncoding decimal_encoding = DecimalEncoding::kUnknown;
+  std::string unavailable_value;  // Debezium's placeholder, if it is not the usual one.
+
+  std::shared_ptr<PayloadDecoder> payloads;  // For messages in a binary format.
 };
 
 // The column of --format text.
@@ -72,6 +104,10 @@ struct InputFormat {
 
   // What was detected that the user may not expect.
   std::vector<std::string> remarks;
+
+  // Of a dead letter: the --format that it was read under, and the rest of its message.
+  std::optional<FormatKind> kind;
+  std::shared_ptr<const KeptMessage> message;
 };
 
 }  // namespace calve

@@ -1,0 +1,47 @@
+#include "stream/cdc/placeholder.h"
+
+#include <arrow/util/base64.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace calve {
+namespace {
+
+constexpr std::string_view kDefaultPlaceholder = "__debezium_unavailable_value";
+
+// What an array of UUIDs holds: the name-based UUID of the above.
+constexpr std::string_view kPlaceholderUuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
+
+}  // namespace
+
+Placeholder::Placeholder(std::string_view text)
+    : text_(text.empty() ? kDefaultPlaceholder : text),
+      base64_(arrow::util::base64_encode(text_)),
+      hstore_(Format(R"({{"{0}":"{0}"}})", text_)) {}
+
+bool Placeholder::Is(const Datum& value) const {
+  if (!value.is_container()) return value.value.kind == DatumKind::kString && IsText(value.value.text);
+  if (value.items.empty()) return false;
+  const Scalar& first = value.items.front().value;
+  if (first.kind == DatumKind::kString) {
+    return value.items.size() == 1 && (IsText(first.text) || first.text == kPlaceholderUuid);
+  }
+  return std::ranges::equal(value.items, text_, [](const Datum& item, char byte) {
+    return item.value.kind == DatumKind::kNumber && ParseInteger(item.value.text) == static_cast<int8_t>(byte);
+  });
+}
+
+bool Placeholder::MayBeIn(std::string_view json) const {
+  if (json.contains(text_) || json.contains(base64_) || json.contains(kPlaceholderUuid) || json.contains('\\')) {
+    return true;
+  }
+  const std::string first_byte = std::to_string(static_cast<int8_t>(text_.front()));
+  for (size_t at = json.find('['); at != std::string_view::npos; at = json.find('[', at + 1)) {
+    if (Trim(json.substr(at + 1)).starts_with(first_byte)) return true;
+  }
+  return false;
+}
+
+}  // namespace calve
