@@ -142,7 +142,7 @@ def test_a_sort_keeps_within_the_memory_limit(calve, version):
 def test_deletes_are_carried_through_a_spilled_sort_into_several_files(calve, driver, version):
     rows = [{"id": number} for number in random.Random(1).sample(range(40_000), 40_000)]
     load(calve, rows, 4, "--property", f"format-version={version}", "--property", "write.delete.mode=merge-on-read")
-    held = driver.compact("db.t", sort_order="id", target=20_000, memory=1 << 20, hold=True)
+    held = driver.compact("db.t", sort_order="id", target=20_000, memory=1 << 20, rewrite_all=True, hold=True)
     gone = {0, 4095, 4096, 39_999, *range(7, 40_000, 101)}
     driver.delete_where("db.t", where=f"id IN ({', '.join(map(str, gone))})")
     driver.commit("db.t", held=[held])
@@ -154,7 +154,7 @@ def test_position_deletes_are_merged_and_those_of_gone_files_shed(calve, driver)
     load(calve, numbered(400), 2, "--property", "write.delete.mode=merge-on-read")
     for where in ["id > 0 AND id < 201", "id = 300"]:
         driver.delete_where("db.t", where=where)
-    report = maintain(calve, "db.t", "--steps", "compact,deletes", "--min-input-files", 5)
+    report = maintain(calve, "db.t", "--steps", "compact,deletes", "--where", "id < 100")
     assert (report["compact"]["rewritten_files"], report["deletes"]["merged_files"]) == (1, 2)
     assert [file["record_count"] for file in files_of(calve, "db.t", POSITION_DELETES)] == [2]
     assert sorted(row["id"] for row in calve.rows("db.t")) == [0, *range(201, 300), *range(301, 400)]

@@ -175,7 +175,8 @@ def test_javas_checks_see_the_deletes_of_a_conversion(calve, driver, java):
 
 @pytest.mark.parametrize(("version", "file_format"), [(1, "parquet"), (2, "orc"), (3, "avro"), (3, "parquet")])
 def test_every_type_comes_through_a_sort_that_spills(calve, driver, version, file_format):
-    columns = PRIMITIVES + NESTED
+    # ORC cannot hold the last second before 1970.
+    columns = [column for column in PRIMITIVES + NESTED if file_format != "orc" or "timestamp" not in column.name]
     rows = [row for first in range(0, 300, 100) for row in sample_rows(columns, first)]
     flags = ["--property", f"format-version={version}", "--property", f"write.format.default={file_format}"]
     ingest_sample(calve, "db.t", columns, "--checkpoint-rows", 5, *flags, rows=rows)
@@ -194,7 +195,7 @@ def upsert(rng, driver, java, model, step):
 
 
 @VERSIONS
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
 def test_random_histories_match_a_model(calve, driver, java, pyiceberg, version, seed):
     rng = random.Random(seed * 10 + version)
     create(driver, version, range(40), partition_by=rng.choice(["", "part"]))
@@ -211,7 +212,7 @@ def test_random_histories_match_a_model(calve, driver, java, pyiceberg, version,
         elif roll < 0.74:
             held.append(driver.fold_deletes("db.t", hold=True))
         elif roll < 0.77 and history:
-            snapshot, model = history[-2:][0]
+            snapshot, model = history[-1]
             java.roll_back("db.t", snapshot)
             model, history = dict(model), []
         elif roll < 0.8:
@@ -226,7 +227,8 @@ def test_random_histories_match_a_model(calve, driver, java, pyiceberg, version,
                     raise
             assert by_id(java.scan("db.t").rows) == by_id(list(model.values())), step
             assert version == 2 or sorted(driver.lineage("db.t", column="id")) == lineage
-        history.append((calve.pyiceberg("db.t").current_snapshot().snapshot_id, dict(model)))
+        if step % 8 == 0:
+            history.append((calve.pyiceberg("db.t").current_snapshot().snapshot_id, dict(model)))
     assert landed >= 3
     maintain(calve, "db.t", "--rewrite-all")
     assert files_of(calve, "db.t", POSITION_DELETES) == files_of(calve, "db.t", EQUALITY_DELETES) == []
