@@ -13,6 +13,7 @@
 #include "stream/reading.h"
 #include "stream/retype.h"
 #include "stream/stepped_run.h"
+#include "stream/stream_upkeep.h"
 #include "table/commit/commit.h"
 #include "table/locations.h"
 #include "table/write/writer_pool.h"
@@ -48,7 +49,8 @@ class IngestRun final : public SteppedRun {
                     .overwrites = options.overwrite,
                     .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); },
                     .on_progress = [this](const CommitTotals& totals, int64_t pending) { Publish(totals, pending); },
-                    .keyed = KeyedOptions()}) {
+                    .keyed = KeyedOptions()}),
+        upkeep_(table_, options, monitor) {
     ForgetOutput();
   }
 
@@ -67,6 +69,7 @@ class IngestRun final : public SteppedRun {
     monitor_.started = true;
     PrepareIndex();
     while (true) {
+      upkeep_.Poke();
       const Round round = reading_.Run(NextPlan());
       const bool pauses = round.is_last || round.was_interrupted() || options_.overwrite;
       if (round.must_replay) {
@@ -107,8 +110,12 @@ class IngestRun final : public SteppedRun {
     const bool fits = !prepared_ || (committer_.Submit(*std::exchange(prepared_, {})) && committer_.Drain());
     if (!fits) StartOver();
     PublishTotals();
+    upkeep_.Poke();
     return fits;
   }
+
+  void PokeUpkeep() override { upkeep_.Poke(); }
+  void FinishUpkeep() override { upkeep_.Finish(); }
 
   void Abandon() override {
     if (prepared_) DeleteFilesOf(table_.storage(), *std::exchange(prepared_, {}));
@@ -306,6 +313,7 @@ class IngestRun final : public SteppedRun {
       table_.Refresh();
       PublishLetters(table_, options_.stream);
     }
+    if (round.is_complete) upkeep_.Finish();
     return round.is_complete;
   }
 
@@ -336,6 +344,7 @@ class IngestRun final : public SteppedRun {
   std::atomic<Milliseconds> stopped_at_ = Milliseconds::max();
   Reading reading_;
   Committer committer_;
+  StreamUpkeep upkeep_;
   std::unique_ptr<WriterPool> writers_;
   std::unique_ptr<KeyedWriter> keyed_writer_;
   std::unique_ptr<LetterWriter> letters_;

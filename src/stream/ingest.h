@@ -16,6 +16,8 @@
 
 namespace calve {
 
+struct UpkeepGate;
+
 enum class OnError : uint8_t { kFail, kDeadLetter };
 
 struct IngestOptions {
@@ -48,6 +50,10 @@ struct IngestOptions {
   std::function<int64_t()> index_memory;  // Asked before each keyed commit. Null means a share of the limit.
   std::string spill_folder;
   std::optional<int64_t> chunk_bytes;
+
+  // For a process that loads many tables: what starts their upkeep, and lets one of them compact at a time.
+  std::shared_ptr<Executor> upkeep_executor;
+  std::shared_ptr<UpkeepGate> upkeep_gate;
 };
 
 // Moves the sources' new records into the table, each exactly once. True if it reached their end, and false if it was

@@ -7,7 +7,7 @@
 namespace calve {
 
 // An ingest that its caller takes a checkpoint at a time, so that several tables can move together. Each checkpoint is
-// all that the source has until it says that it has ended. For one thread at a time; between calls it computes nothing.
+// all that the source has until it says that it has ended. For one thread at a time; between calls only upkeep runs.
 class SteppedRun {
  public:
   virtual ~SteppedRun() = default;
@@ -20,6 +20,10 @@ class SteppedRun {
 
   // Deletes the files, forgets what was inferred from them, and rewinds the source.
   virtual void Abandon() = 0;
+
+  // Background upkeep starts by itself after a commit. These are for an idle table, and for the end of a bounded run.
+  virtual void PokeUpkeep() = 0;
+  virtual void FinishUpkeep() = 0;
 };
 
 // `options` and `monitor` outlive the run.
