@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "maintenance/upkeep/turn_request.h"
 #include "stream/dead_letters/publish.h"
 #include "table/commit/commit.h"
 
@@ -136,6 +137,7 @@ void Committer::CommitOne(const Checkpoint& checkpoint) {
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
     StageCheckpoint(attempt, checkpoint, options_.run, ledger_, keyed_);
   };
+  GiveRequestedTurn(table_);
   Commit(table_, change, options_.retry);
   if (came_before) return;
 
