@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from bench import cdc, ingest, plan, scan
+from bench import cdc, ingest, plan, scan, upkeep
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
-BENCHMARKS = {"cdc": cdc, "ingest": ingest, "plan": plan, "scan": scan}
+BENCHMARKS = {"cdc": cdc, "ingest": ingest, "plan": plan, "scan": scan, "upkeep": upkeep}
 
 
 def main() -> int:

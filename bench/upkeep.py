@@ -52,7 +52,8 @@ def load(calve: Calve, workload: Workload, args: argparse.Namespace, version: in
         with source.open("ab") as out:
             shutil.copyfileobj(lines, out)
     calve.run("ingest", source, TABLE, "--checkpoint-rows", args.changes)
-    return calve.pyiceberg(TABLE)
+    table: Table = calve.pyiceberg(TABLE)
+    return table
 
 
 def measure(workload: Workload, args: argparse.Namespace, version: int) -> list[Target]:

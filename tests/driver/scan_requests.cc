@@ -79,7 +79,8 @@ Json TimePlanRequest(const Request& request) {
 Json TimeScanRequest(const Request& request) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<Batch> batches;
-  Scan(request.LoadTable(), {}).Read([&](const Batch& batch) { batches.push_back(batch); });
+  const ScanOptions options{.at = {.snapshot_id = request.Optional<SnapshotId>("snapshot")}};
+  Scan(request.LoadTable(), options).Read([&](const Batch& batch) { batches.push_back(batch); });
   Json result = {{"seconds", SecondsSince(start)}};
   for (const std::string column : request["sums"]) {
     int64_t sum = 0;
