@@ -39,6 +39,12 @@ MUTANTS = (
     ),
     Mutant("no fsync of files", "src/storage/local_storage.cc", "    file_.Sync();\n", ""),
     Mutant("no fsync of folders", "src/storage/local_storage.cc", "O_RDONLY | O_DIRECTORY).Sync();", "O_RDONLY).fd();"),
+    Mutant(
+        "no carry-over of deletes",
+        "src/maintenance/compaction/swap.cc",
+        "carried = carrier.Carry(group);",
+        "carried = CarriedDeletes();",
+    ),
 )
 
 

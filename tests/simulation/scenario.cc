@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "maintenance/check/check.h"
+#include "maintenance/upkeep/maintain.h"
 #include "simulation/model.h"
-#include "table/change/schema_changes.h"
 #include "table/rows/row_changes.h"
 
 namespace calve::simulation {
@@ -19,7 +20,7 @@ class Scenario {
       : world_(schedule),
         dice_(world_.dice()),
         is_short_(schedule.only.has_value()),
-        workload_(static_cast<Workload>(dice_.Below(1))),
+        workload_(static_cast<Workload>(dice_.Below(3))),
         options_(ChooseOptions()),
         model_(world_, workload_, workload_ == Workload::kUpsert && !options_.equality_deletes,
                options_.on_error == OnError::kDeadLetter),
@@ -53,8 +54,17 @@ class Scenario {
     options.properties = {{"format-version", dice_.OneIn(2) ? "2" : "3"},
                           {"write.parquet.compression-codec", "uncompressed"},
                           {"write.update.mode", dice_.OneIn(2) ? "copy-on-write" : "merge-on-read"}};
+    // So that a few commits bring about what thousands would.
+    options.properties.merge(Properties{{"history.expire.min-snapshots-to-keep", std::to_string(dice_.Between(1, 4))},
+                                        {"history.expire.max-snapshot-age-ms", "1"},
+                                        {"calve.history.hourly-tags", dice_.OneIn(3) ? "1" : "0"},
+                                        {"calve.history.daily-tags", "0"},
+                                        {"calve.compaction.min-input-files", "2"},
+                                        {"calve.upkeep.enabled", dice_.OneIn(4) ? "false" : "true"},
+                                        {"commit.manifest.min-count-to-merge", std::to_string(dice_.Between(2, 6))},
+                                        {"write.metadata.previous-versions-max", dice_.OneIn(2) ? "2" : "20"}});
     if (workload_ == Workload::kAppend) return options;
-    options.format.kind = FormatKind::kAuto;
+    options.format.kind = FormatKind::kDebezium;
     options.key = {"id"};
     if (workload_ == Workload::kOrdered) options.order_by = "version";
     options.equality_deletes = workload_ == Workload::kUpsert && dice_.OneIn(4);
@@ -86,6 +96,15 @@ class Scenario {
     LaunchStream("second");
   }
 
+  void LaunchMaintenance() {
+    MaintainOptions options;
+    options.compaction.rewrite_all = dice_.OneIn(2);
+    if (dice_.OneIn(4)) options.compaction.sort_order = "id";
+    LaunchOnTable("maintain", [this, options](Table& table) {
+      Maintain(table, options, [this](const StepReport& report) { world_.Say(report.summary); });
+    });
+  }
+
   // These change no row's values, so the model need not know whether they landed.
   void LaunchOtherWriter() {
     switch (dice_.Below(4)) {
@@ -99,6 +118,7 @@ class Scenario {
         });
         break;
       default:
+        LaunchMaintenance();
         break;
     }
   }
@@ -119,6 +139,7 @@ class Scenario {
     LaunchStream("first");
     if (!is_short_ && dice_.OneIn(6)) LaunchStream("first");
     if (dice_.OneIn(2)) LaunchOtherWriter();
+    if (dice_.OneIn(3)) LaunchMaintenance();
     if (dice_.OneIn(6)) LaunchSlowReader();
     world_.Settle();
     world_.EndFaults();
@@ -135,6 +156,9 @@ class Scenario {
       model_.CheckAllIsLoaded(table);
       model_.CheckRows(table);
       model_.CheckDeadLetters(table.Sibling({.space = {"db"}, .name = "t_dead_letters"}));
+      for (const Finding& finding : CheckTable(table).findings) {
+        if (finding.is_damage) world_.NoteFailure(Format("{}: {}: {}", finding.rule, finding.file, finding.detail));
+      }
     });
   }
 
