@@ -1,9 +1,11 @@
 #include "cli/command.h"
+#include "cli/describe_health.h"
 #include "cli/print.h"
 #include "cli/summary_number.h"
 #include "data/output/text_table.h"
 #include "spec/ddl.h"
 #include "table/commit/carried_progress.h"
+#include "table/watermark.h"
 
 namespace calve {
 namespace {
@@ -19,6 +21,7 @@ ResultRow TableFacts(const Table& table) {
   for (const FieldId id : metadata.schema().identifier_field_ids) key.push_back(metadata.schema().NameOf(id));
   const Snapshot* head = metadata.Head();
   const auto total = [&](std::string_view name) { return head != nullptr ? SummaryNumber(*head, name) : ResultRow(0); };
+  const std::optional<Watermark> watermark = FindWatermark(metadata, head);
   return {{"table", table.Label()},
           {"uuid", metadata.uuid},
           {"format_version", metadata.format_version},
@@ -32,7 +35,8 @@ ResultRow TableFacts(const Table& table) {
           {"total_records", total("total-records")},
           {"data_files", total("total-data-files")},
           {"delete_files", total("total-delete-files")},
-          {"total_bytes", total("total-files-size")}};
+          {"total_bytes", total("total-files-size")},
+          {"watermark", watermark ? ResultRow(watermark->TimeText()) : ResultRow()}};
 }
 
 std::vector<ResultRow> ColumnRows(const Schema& schema) {
@@ -53,8 +57,12 @@ void RunDescribe(const Context& context, const DescribeFlags& flags) {
   ResultRow facts = TableFacts(table);
   const std::vector<ResultRow> columns = ColumnRows(table.metadata().schema());
   Properties properties = Redacted(table.metadata().properties);
-  std::erase_if(properties, [](const auto& entry) { return entry.first.starts_with(kProgressKey); });
+  std::erase_if(properties, [](const auto& entry) {
+    return entry.first.starts_with(kProgressKey) || entry.first.starts_with(kWatermarkKey);
+  });
+  const ResultRow health = DescribeHealth(table);
   if (flags.form == OutputForm::kJson) {
+    facts.update(health);
     facts["columns"] = columns;
     facts["properties"] = properties;
     PrintRows(flags.form, {}, std::vector<ResultRow>(1, facts));
@@ -66,6 +74,7 @@ void RunDescribe(const Context& context, const DescribeFlags& flags) {
   }
   Print("\n");
   PrintRows(flags.form, {"id", "name", "type", "required", "doc"}, columns);
+  PrintHealth(health);
   if (properties.empty()) return;
   std::vector<ResultRow> rows;
   rows.reserve(properties.size());
@@ -77,7 +86,7 @@ void RunDescribe(const Context& context, const DescribeFlags& flags) {
 }  // namespace
 
 void AddDescribeCommand(CLI::App& program, Context& context) {
-  CLI::App& command = AddCommand(program, "describe", "Show a table's columns, partitioning, size and properties",
+  CLI::App& command = AddCommand(program, "describe", "Show a table's columns, partitioning, health and properties",
                                  {"calve describe demo.events", "calve describe warehouse/demo/events --output json"});
   const auto flags = std::make_shared<DescribeFlags>();
   AddTableOrPath(command, flags->table);

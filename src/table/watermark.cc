@@ -13,9 +13,10 @@ std::optional<Watermark> WatermarkIn(const Properties& properties) {
 
 }  // namespace
 
+std::string Watermark::TimeText() const { return FormatTimestampMicros(micros) + "+00:00"; }
+
 Properties Watermark::ToProperties() const {
-  return {{std::string(kWatermarkKey), FormatTimestampMicros(micros) + "+00:00"},
-          {std::string(kWatermarkColumnKey), column}};
+  return {{std::string(kWatermarkKey), TimeText()}, {std::string(kWatermarkColumnKey), column}};
 }
 
 std::optional<Watermark> FindWatermark(const TableMetadata& table, const Snapshot* snapshot) {

@@ -18,8 +18,8 @@ struct Watermark {
   int64_t micros = 0;  // Since 1970, in UTC.
   std::string column;
 
+  std::string TimeText() const;
   Properties ToProperties() const;
-  bool operator==(const Watermark&) const = default;
 };
 
 // That of the snapshot or, if another engine made it, of its nearest ancestor of Calve's.
