@@ -1,6 +1,7 @@
 #include "table/watermark.h"
 
 #include "base/iso8601.h"
+#include "table/commit/carried_progress.h"
 
 namespace calve {
 namespace {
@@ -23,10 +24,9 @@ std::optional<Watermark> FindWatermark(const TableMetadata& table, const Snapsho
   if (!table.properties.contains(kWatermarkKey)) return std::nullopt;
   for (; snapshot != nullptr; snapshot = table.ParentOf(*snapshot)) {
     if (GetString(snapshot->summary, "engine-name") == "calve") return WatermarkIn(snapshot->summary);
-    if (!snapshot->parent_id) return std::nullopt;
-    if (table.ParentOf(*snapshot) == nullptr) return WatermarkIn(table.properties);
   }
-  return std::nullopt;
+  // The property holds as far as the streams' progress does.
+  return FindProgress(table, kMainBranch).text.empty() ? std::nullopt : WatermarkIn(table.properties);
 }
 
 void CarryWatermark(const TableMetadata& table, const Snapshot* parent, Properties& summary) {

@@ -55,7 +55,11 @@ def test_the_command_line_wins(calve):
     run_job(calve, job, *flags, "in.jsonl", "db.other")
     [facts] = calve.json("describe", "db.other")
     assert (facts["snapshots"], facts["properties"]["a"], facts["properties"]["b"]) == (2, "line", "file")
-    assert len(calve.json("list")) == 1
+    assert calve.catalog.list_tables("db") == [("db", "other")]
+
+
+def test_a_flag_finds_what_it_needs_in_the_file(calve):
+    assert "http://127.0.0.2:" in run_job(calve, BASE + "metrics-port: 0", "--metrics-host", "127.0.0.2").stderr
 
 
 def test_one_word_gives_what_the_file_lacks(calve):

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from support.history import FORMATS, History
+from support.damage import findings
+from support.history import FORMATS, TABLE, History
 
 QUICK = range(9)  # Each format version with each file format.
 SLOW = range(9, 9 + int(os.environ.get("CALVE_HISTORIES", "9")))
@@ -16,6 +17,7 @@ def test_random_history(calve, driver, java, seed):
     try:
         history.run(steps=16 if seed in QUICK else 40)
         history.check_every_snapshot()
+        assert not findings(calve, TABLE, "--deep")
         history.check_expiry()
     except Exception as failure:
         failure.add_note("\n".join([f"Seed {seed}, after these steps:", *history.log]))

@@ -130,9 +130,11 @@ def test_damaged_manifest_list(calve, victim, kind):
 
 def test_an_append_that_loses_a_file(calve, victim):
     victim.edit_list(list.pop)
-    found = {finding["rule"]: finding for finding in findings(calve, "db.t")}
-    assert found.keys() == {"append-loses-file", "summary-totals"}
-    assert "part=0" in found["append-loses-file"]["file"]
+    assert rules(calve, "db.t") == {("file-unreadable", victim.list)}
+    victim.edit_metadata(lambda m: last(m)["summary"].update({"total-data-files": "2", "total-records": "4"}))
+    [found] = findings(calve, "db.t")
+    assert found["rule"] == "append-loses-file"
+    assert "part=0" in found["file"]
 
 
 def test_damaged_entries(calve, victim):

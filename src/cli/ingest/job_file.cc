@@ -122,7 +122,8 @@ void ApplyJobFile(CLI::App& command, CLI::Option& words, const std::string& path
 void AddJobFlag(CLI::App& command, CLI::Option& words) {
   const auto apply = [&command, &words](const std::string& path) { ApplyJobFile(command, words, path); };
   command.add_option_function<std::string>("--job", apply, "Take the sources, the table and any flags from YAML")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->callback_priority(CLI::CallbackPriority::PreRequirementsCheck);
 }
 
 }  // namespace calve

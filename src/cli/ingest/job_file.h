@@ -5,7 +5,7 @@
 namespace calve {
 
 // --job FILE, which gives values to any flag of the command or the program that the command line leaves out. Its keys
-// `source` and `table` fill `words`, the positional SOURCE... TABLE. Add it before the command's other flags.
+// `source` and `table` fill `words`, the positional SOURCE... TABLE.
 void AddJobFlag(CLI::App& command, CLI::Option& words);
 
 }  // namespace calve
