@@ -130,11 +130,8 @@ def test_damaged_manifest_list(calve, victim, kind):
 
 def test_an_append_that_loses_a_file(calve, victim):
     victim.edit_list(list.pop)
-    assert rules(calve, "db.t") == {("file-unreadable", victim.list)}
-    victim.edit_metadata(lambda m: last(m)["summary"].update({"total-data-files": "2", "total-records": "4"}))
-    [found] = findings(calve, "db.t")
-    assert found["rule"] == "append-loses-file"
-    assert "part=0" in found["file"]
+    [lost] = (calve.warehouse / "db/t/data/part=0").iterdir()
+    assert rules(calve, "db.t") == {("append-loses-file", lost), ("summary-totals", victim.metadata)}
 
 
 def test_damaged_entries(calve, victim):
@@ -180,6 +177,8 @@ def test_a_ledger_that_progress_names(calve):
         source.unlink()
     assert not findings(calve, "db.t")  # Neither sources nor published dead letters need be there.
     [ledger] = calve.warehouse.glob("db/t/_calve/*/ledger/*.json")
+    ledger.write_bytes(ledger.read_bytes()[:-5])
+    assert rules(calve, "db.t") == {("progress", ledger)}
     ledger.unlink()
     assert rules(calve, "db.t") == {("file-missing", ledger)}
 

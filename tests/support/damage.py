@@ -24,7 +24,7 @@ def editing_avro(path: Path) -> Iterator[list[dict]]:
     reader = fastavro.reader(io.BytesIO(path.read_bytes()))
     records = list(reader)
     yield records
-    header = {key: value for key, value in reader.metadata.items() if not key.startswith("avro.")}
+    header = {key: value for key, value in reader.metadata.items() if not key.startswith(("avro.", "calve"))}
     with path.open("wb") as out:
         fastavro.writer(out, json.loads(reader.metadata["avro.schema"]), records, metadata=header)
 

@@ -66,7 +66,10 @@ void CheckProgress(const Table& table, Findings& findings) {
     std::vector<std::string> files;
     holder.Try("progress", [&] { FindOwnFiles(JsonDocument(text).root(), folder, files); });
     for (const std::string& file : files) {
-      if (seen.insert(file).second) holder.Other(file).RequirePresent(table.storage(), std::nullopt);
+      const Suspect own = holder.Other(file);
+      if (!seen.insert(file).second || !own.RequirePresent(table.storage(), std::nullopt)) continue;
+      if (!file.ends_with(".json")) continue;
+      own.Try("progress", [&] { JsonDocument(table.storage().ReadFile({.location = file})).root(); });
     }
   };
   for (const auto& snapshot : metadata.snapshots | std::views::reverse) {
