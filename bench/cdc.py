@@ -4,6 +4,7 @@ The input is a snapshot of KEYS orders and then as many changes to random ones, 
 Its speed in input bytes is compared with that of appending the ingest benchmark's events, in the same run.
 The same is done on format version 3, and with a tenth of the keys and changes.
 The index's size is the growth of peak memory from a table of KEYS integer keys to one of five times as many.
+Last, the same changes come from Kafka, to see how soon they are visible.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 import pyarrow.compute
 from pyiceberg.catalog.sql import SqlCatalog
 
-from bench import harness, ingest
+from bench import cdc_latency, harness, ingest
 from bench.harness import MEGABYTE, BenchmarkError, Side, Target
 from bench.workload import Workload, generate
 
@@ -65,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keys", type=harness.positive, default=1_000_000, help="the targets are for the default, 1000000"
     )
+    parser.add_argument("--quick", action="store_true", help="leave out the latency from Kafka")
 
 
 def run(args: argparse.Namespace) -> list[Target]:
@@ -89,4 +91,5 @@ def run(args: argparse.Namespace) -> list[Target]:
         Target("the same on version 3", change_bytes / v3 / append_speed, at_least=0.6),
         Target("time for ten times the keys", v2 / small, at_most=13),
         Target("bytes of index for an integer key", key_bytes, at_most=32),
+        *([] if args.quick else cdc_latency.run(changes, args.runs)),
     ]

@@ -135,6 +135,10 @@ class KeyedCommits::State {
       Fail(ErrorKind::kUsage, "rows can be replaced by key only from format version 2 on, and {} has version 1",
            attempt.table().Label());
     }
+    if (options_.equality_deletes && log.order_by != 0) {
+      Fail(ErrorKind::kUsage, "the changes to {} have versions, which --deletes equality cannot compare",
+           attempt.table().Label());
+    }
     if (std::exchange(planned_number_, checkpoint.number) != checkpoint.number) planned_ = {};
     KeyedProgress own = ParseKeyedProgress(progress[options_.stream].keyed);
     const KeyedTable before = TableBefore(table, checkpoint, progress, own);

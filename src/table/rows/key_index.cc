@@ -38,12 +38,30 @@ void KeyIndex::Clear() {
   repeated_bytes_ = 0;
 }
 
+// False if the values are now spelled with other bytes, as when a date becomes a timestamp.
+bool KeyIndex::FollowColumns(const Schema& table) {
+  std::vector<FieldId> ids = ResolveKey(table, key_);
+  if (order_by_ != 0 && !std::ranges::contains(ids, order_by_)) ids.push_back(order_by_);
+  const Schema before = std::exchange(columns_, SelectFields(table, ids));
+  return std::ranges::all_of(ids, [&](FieldId id) {
+    const Field* was = before.FindField(id);
+    const Field* is = columns_.FindField(id);
+    return was == nullptr || is == nullptr || was->type == is->type || CanPromote(was->type, is->type);
+  });
+}
+
 void KeyIndex::Follow(const Table& table, const Snapshot* snapshot, KnownFiles known,
                       const std::function<bool()>& cancelled) {
+  const auto check = [&] {
+    if (cancelled && cancelled()) Fail(ErrorKind::kUnavailable, "stopped while reading the table's keys");
+  };
   try {
-    ResolveKey(table.metadata().schema(), key_);
+    if (!FollowColumns(table.metadata().schema())) {
+      Clear();
+      known = {};
+    }
     if (files_.is_running_out_of_numbers()) Clear();
-    files_.Follow(table, snapshot, known.deletes);
+    files_.Follow(table, snapshot, known.deletes, check);
     ForgetDeadRepeats();
     places_.SetMemory(memory_bytes_);
     if (files_.unread().size() == files_.size() && !scope_.wanted) {
@@ -51,7 +69,7 @@ void KeyIndex::Follow(const Table& table, const Snapshot* snapshot, KnownFiles k
       if (!files_.has_equality_deletes()) places_.Reserve(files_.CountRows());
     }
     TakeKnownRows(known);
-    ReadKeys(table, cancelled);
+    ReadKeys(table, WithPosition(columns_), check);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnavailable) Clear();
     throw;
@@ -80,16 +98,13 @@ void KeyIndex::TakeKnownRows(const KnownFiles& known) {
   for (const uint32_t number : numbers) files_.MarkRead(number);
 }
 
-void KeyIndex::ReadKeys(const Table& table, const std::function<bool()>& cancelled) {
+void KeyIndex::ReadKeys(const Table& table, const Schema& schema, const std::function<void()>& check) {
   const std::vector<uint32_t> unread(files_.unread().begin(), files_.unread().end());
   if (unread.empty()) return;
-  std::vector<FieldId> columns = key_;
-  if (order_by_ != 0 && !std::ranges::contains(key_, order_by_)) columns.push_back(order_by_);
-  const Schema schema = WithPosition(SelectFields(table.metadata().schema(), columns));
   const TaskReader reader(table, schema, scope_.filter);
   table.runtime().executor->ParallelFor(unread.size(), [&](size_t at) {
     reader.Read(files_.EqualityTaskOf(unread[at]), [&](const Batch& rows) {
-      if (cancelled && cancelled()) Fail(ErrorKind::kUnavailable, "stopped while reading the table's keys");
+      check();
       Insert(unread[at], schema, *rows);
     });
     const std::scoped_lock lock(mutex_);

@@ -71,8 +71,9 @@ class KeyIndex {
   };
 
   void Clear();
+  bool FollowColumns(const Schema& table);
   void TakeKnownRows(const KnownFiles& known);
-  void ReadKeys(const Table& table, const std::function<bool()>& cancelled);
+  void ReadKeys(const Table& table, const Schema& schema, const std::function<void()>& check);
   void Insert(uint32_t file, const Schema& schema, const arrow::RecordBatch& rows);
   void Insert(std::span<const std::string_view> keys, std::span<const KeyEntry> entries);
   void ForgetDeadRepeats();
@@ -81,6 +82,7 @@ class KeyIndex {
   FieldId order_by_;
   int64_t memory_bytes_;
   KeyScope scope_;
+  Schema columns_;  // The key's and the version's, as they were last seen.
   TrackedFiles files_;
 
   std::mutex mutex_;  // Of the rest, while files are read.

@@ -30,13 +30,14 @@ bool Reaches(const TrackedDeletes& deletes, const TrackedFile& file) {
          deletes.entry->sequence_number.value_or(0) >= file.entry.sequence_number.value_or(0);
 }
 
-void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known) {
+void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known,
+                          const std::function<void()>& before_read) {
   // Not by the snapshot's id, which a transaction gives to different contents on each attempt.
   if (snapshot == nullptr || manifest_list_.empty() || snapshot->manifest_list != manifest_list_) {
-    FollowManifests(table, snapshot);
+    FollowManifests(table, snapshot, before_read);
     manifest_list_ = snapshot != nullptr ? snapshot->manifest_list : "";
   }
-  ReadDeletes(table, known);
+  ReadDeletes(table, known, before_read);
   for (const std::string& location : std::exchange(to_recount_, {})) {
     if (const auto file = files_.find(location); file != files_.end()) Recount(file->second);
   }
@@ -44,7 +45,8 @@ void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, std::map
 
 // All is read before anything changes. A file that only moves to another manifest is listed there before it is
 // unlisted.
-void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot) {
+void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot,
+                                   const std::function<void()>& before_read) {
   std::vector<ManifestFile> fresh;
   std::unordered_set<std::string> current;
   if (snapshot != nullptr) fresh = LoadWholeManifestList(table, *snapshot);
@@ -54,7 +56,10 @@ void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot)
   }
   std::erase_if(fresh, [&](const ManifestFile& manifest) { return manifests_.contains(manifest.location); });
   std::vector<std::vector<ManifestEntry>> entries(fresh.size());
-  table.runtime().executor->ParallelFor(fresh.size(), [&](size_t at) { entries[at] = ReadEntries(table, fresh[at]); });
+  table.runtime().executor->ParallelFor(fresh.size(), [&](size_t at) {
+    before_read();
+    entries[at] = ReadEntries(table, fresh[at]);
+  });
 
   Entries changed_equalities;
   for (size_t at = 0; at < fresh.size(); ++at) {
@@ -126,7 +131,7 @@ TrackedDeletes* TrackedFiles::ListDeletes(ManifestEntry entry, Entries& changed_
   deletes.scope = PartitionScope(entry.file);
   deletes.entry = std::make_shared<const ManifestEntry>(std::move(entry));
   if (deletes.entry->file.content == FileContent::kEqualityDeletes) {
-    equalities_.insert(deletes.entry);
+    equalities_.push_back(deletes.entry);
     changed_equalities.push_back(deletes.entry);
   } else {
     unread_deletes_.insert(&deletes);
@@ -144,7 +149,10 @@ void TrackedFiles::Unlist(const Listing& listing, Entries& changed_equalities) {
   }
   for (TrackedDeletes* deletes : listing.deletes) {
     if (--deletes->listings > 0) continue;
-    if (equalities_.erase(deletes->entry) > 0) changed_equalities.push_back(deletes->entry);
+    if (deletes->entry->file.content == FileContent::kEqualityDeletes) {
+      std::erase(equalities_, deletes->entry);
+      changed_equalities.push_back(deletes->entry);
+    }
     unread_deletes_.erase(deletes);
     Unlink(deletes_by_scope_, deletes->scope, deletes);
     for (const std::string& path : deletes->positions | std::views::keys) {
@@ -156,14 +164,15 @@ void TrackedFiles::Unlist(const Listing& listing, Entries& changed_equalities) {
 }
 
 void TrackedFiles::FollowEqualities(const TableMetadata& table, Entries changed) {
-  equality_index_ = std::make_shared<DeleteIndex>(table, Entries(equalities_.begin(), equalities_.end()));
+  equality_index_ = std::make_shared<DeleteIndex>(table, equalities_);
   const DeleteIndex changes(table, std::move(changed));
   for (TrackedFile& file : files_ | std::views::values) {
     if (!changes.For(file.entry).empty()) Renumber(file);
   }
 }
 
-void TrackedFiles::ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known) {
+void TrackedFiles::ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known,
+                               const std::function<void()>& before_read) {
   std::vector<TrackedDeletes*> wanted;
   for (TrackedDeletes* deletes : unread_deletes_) {
     const std::string sole(SoleDataFileOf(deletes->entry->file));
@@ -173,7 +182,9 @@ void TrackedFiles::ReadDeletes(const Table& table, std::map<std::string, Positio
   std::vector<PositionsByPath> contents(wanted.size());
   table.runtime().executor->ParallelFor(wanted.size(), [&](size_t at) {
     const DataFile& file = wanted[at]->entry->file;
-    if (!known.contains(file.location)) contents[at] = ReadDeletedPositions(table.storage(), file);
+    if (known.contains(file.location)) return;
+    before_read();
+    contents[at] = ReadDeletedPositions(table.storage(), file);
   });
 
   for (size_t at = 0; at < wanted.size(); ++at) {

@@ -2,6 +2,7 @@
 
 #include <ankerl/unordered_dense.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -51,7 +52,10 @@ class TrackedFiles {
 
   // `known` has the contents of some delete files, by location; those that are used are moved from. A file that is
   // listed twice is a kInvalid error. After a kUnavailable error it can follow again; after any other, make a new one.
-  void Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known);
+  //
+  // `before_read` is called from any thread before each file is read, and may throw a kUnavailable error.
+  void Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known,
+              const std::function<void()>& before_read);
 
   bool IsLive(RowPlace place) const;
   bool is_running_out_of_numbers() const { return next_number_ > kMostFiles / 2; }
@@ -87,13 +91,14 @@ class TrackedFiles {
   };
   using Entries = std::vector<std::shared_ptr<const ManifestEntry>>;
 
-  void FollowManifests(const Table& table, const Snapshot* snapshot);
+  void FollowManifests(const Table& table, const Snapshot* snapshot, const std::function<void()>& before_read);
   std::vector<ManifestEntry> ReadEntries(const Table& table, const ManifestFile& manifest) const;
   TrackedFile* List(ManifestEntry entry);
   TrackedDeletes* ListDeletes(ManifestEntry entry, Entries& changed_equalities);
   void Unlist(const Listing& listing, Entries& changed_equalities);
   void FollowEqualities(const TableMetadata& table, Entries changed);
-  void ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known);
+  void ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known,
+                   const std::function<void()>& before_read);
   void Recount(TrackedFile& file);
   void Renumber(TrackedFile& file);
   void Delete(TrackedFile& file, const PositionSet& positions);
@@ -115,7 +120,7 @@ class TrackedFiles {
   std::unordered_map<std::string, std::vector<const TrackedDeletes*>> deletes_by_scope_;
   std::set<TrackedDeletes*> unread_deletes_;
   std::set<std::string> to_recount_;
-  std::set<std::shared_ptr<const ManifestEntry>> equalities_;
+  Entries equalities_;
   std::shared_ptr<const DeleteIndex> equality_index_;
 };
 
