@@ -31,15 +31,15 @@ POM = ROOT / "tests/interop/kafka/pom.xml"
 Payload = dict | list | str | bytes | None
 
 
-def install() -> Path:
-    """Returns the folder of the broker's jars, which is kept in the cache folder."""
+def install(pom: Path = POM) -> Path:
+    """Returns the folder of the jars that `pom` names, which is kept in the cache folder."""
     cache = Path(os.environ["CALVE_CACHE"])
-    folder = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    folder = cache / f"{pom.parent.name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     with (cache / "kafka.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".ready").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(POM.parent, folder)
+            shutil.copytree(pom.parent, folder)
             run_maven(folder, cache / "maven", "dependency:copy-dependencies")
             (folder / ".ready").touch()
     return folder / "jars"
