@@ -13,6 +13,10 @@ std::optional<TableVersion> FileCatalog::Load(const TableName& name, const Table
   while (location) {
     if (known != nullptr && known->metadata_location == *location && !ReusesLocations()) return *known;
     try {
+      if (known != nullptr && known->metadata_location == *location &&
+          storage_->ReadFile({.location = *location}) == Serialize(*known->metadata, false)) {
+        return *known;  // Comparing costs far less than parsing.
+      }
       return ReadTableVersion(storage_, *location);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kNotFound) throw;
