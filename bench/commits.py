@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.sql import SqlCatalog
 
 from bench import harness
@@ -76,7 +77,7 @@ class Watch:
         return statistics.median(size for n, size in self.resident_bytes.items() if nearest - window < n <= nearest)
 
 
-def check_ids(catalog: SqlCatalog, commits: int) -> None:
+def check_ids(catalog: Catalog, commits: int) -> None:
     ids = catalog.load_table(TABLE).scan(selected_fields=("id",)).to_arrow()["id"].to_pylist()
     if sorted(ids) != list(range(commits * ROWS_PER_COMMIT)):
         raise BenchmarkError(f"the table's {len(ids)} rows are not those of {commits} commits")

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "table/commit/expiry_records.h"
 #include "table/locations.h"
 #include "table/snapshot_files.h"
 
@@ -42,6 +43,16 @@ void AddFolder(Storage& storage, const std::string& folder, std::set<std::string
   }
 }
 
+void AddFilesInGrace(const TableVersion& table, std::set<std::string>& files) {
+  if (!GetBoolean(table.metadata->properties, "gc.enabled", true)) return;
+  for (const StoredExpiryRecord& stored : ListExpiryRecords(*table.storage, PrivateFolder(*table.metadata))) {
+    TryToList([&] {
+      const ExpiryRecord record = LoadExpiryRecord(*table.storage, stored.location).value_or(ExpiryRecord());
+      files.insert(record.files.begin(), record.files.end());
+    });
+  }
+}
+
 std::vector<std::string> FilesOf(const TableVersion& table) {
   const TableMetadata& metadata = *table.metadata;
   std::set<std::string> files = {table.metadata_location};
@@ -49,6 +60,7 @@ std::vector<std::string> FilesOf(const TableVersion& table) {
   for (const auto& entry : metadata.metadata_log) files.insert(entry.location);
   for (const auto& file : metadata.statistics) files.insert(file.location);
   for (const auto& file : metadata.partition_statistics) files.insert(file.location);
+  AddFilesInGrace(table, files);
   AddFolder(*table.storage, PrivateFolder(metadata), files);
   return {files.begin(), files.end()};
 }

@@ -270,6 +270,26 @@ def test_a_damaged_snapshot_can_be_expired(calve, driver, files):
     assert ids_of(calve.rows("db.t")) == [2]
 
 
+def test_a_purge_takes_the_files_in_their_grace_too(calve, driver, files):
+    create(driver)
+    overwrite(driver, 1, 2)
+    assert driver.expire("db.t", retain_last=1)["waiting"] == 3
+    folder = files.folder
+    calve.run("drop", "db.t", "--purge")
+    assert not folder.exists()
+
+
+def test_a_stream_expires_its_history_as_it_runs(calve, java, files):
+    properties = {"history.expire.min-snapshots-to-keep": 10, "write.metadata.previous-versions-max": 3} | NO_TAGS
+    flags = [word for key, value in properties.items() for word in ("--property", f"{key}={value}")]
+    source = calve.write("in.jsonl", [{"id": n} for n in range(120)])
+    calve.run("ingest", source, "db.t", "--checkpoint-rows", 1, "--property", "calve.history.file-grace-ms=0", *flags)
+    assert len(files.snapshot_ids()) == 10
+    assert len(list(files.folder.rglob("*.metadata.json"))) == 4
+    assert ids_of(java.scan("db.t").rows) == list(range(120))
+    calve.run("check", "db.t", "--deep")
+
+
 def test_a_list_of_a_newer_version_is_refused(driver, files):
     create(driver)
     overwrite(driver, 1, 2)
@@ -350,7 +370,9 @@ def test_every_file_of_every_kept_snapshot_exists_and_nothing_else_remains(drive
         refs = files.metadata["refs"]
         branch = dice.choice([name for name, ref in refs.items() if ref["type"] == "branch"] or ["main"])
         ids = held[refs[branch]["snapshot-id"]] if refs else set()
-        action = dice.choice(["append"] * 4 + ["delete", "overwrite", "ref", "drop", "move", "pack", "expire"] * len(refs))
+        action = dice.choice(
+            ["append"] * 4 + ["delete", "overwrite", "ref", "drop", "move", "pack", "expire"] * len(refs)
+        )
         if action == "append" or not ids:
             rows = rows_of(dice.choice("ab"), 2 * step, 2 * step + 1)
             held[driver.append("db.t", rows=rows, branch=branch)] = ids | {2 * step, 2 * step + 1}
@@ -360,7 +382,9 @@ def test_every_file_of_every_kept_snapshot_exists_and_nothing_else_remains(drive
         elif action == "overwrite":
             held[driver.overwrite("db.t", rows=rows_of("a", 2 * step), branch=branch)] = {2 * step}
         elif action == "ref":
-            driver.create_ref("db.t", ref=f"r{step}", tag=dice.random() < 0.5, snapshot=dice.choice(files.snapshot_ids()))
+            driver.create_ref(
+                "db.t", ref=f"r{step}", tag=dice.random() < 0.5, snapshot=dice.choice(files.snapshot_ids())
+            )
         elif action == "drop" and len(refs) > 1:
             driver.drop_ref("db.t", ref=dice.choice(sorted(refs.keys() - {"main"})))
         elif action == "move":

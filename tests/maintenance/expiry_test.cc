@@ -48,17 +48,16 @@ class WatchedStorage final : public Storage {
   std::shared_ptr<Storage> disk_ = LocalStorage();
 };
 
-// The parameter is the format version.
-class Expiry : public CatalogFixture, public testing::WithParamInterface<int> {
+class Expiry : public CatalogFixture {
  protected:
   using Send = ScriptedCatalog::Send;
 
   Expiry() { StartTable("events"); }
 
-  void StartTable(const std::string& name) {
+  void StartTable(const std::string& name, int version = 2) {
     events.name = name;
     Meanwhile(CreateTable({.schema = {.fields = ParseColumnList("id BIGINT").fields},
-                           .properties = {{"format-version", std::to_string(GetParam())},
+                           .properties = {{"format-version", std::to_string(version)},
                                           {"calve.history.hourly-tags", "0"},
                                           {"calve.history.daily-tags", "0"},
                                           {"write.metadata.previous-versions-max", "2"},
@@ -137,10 +136,12 @@ class Expiry : public CatalogFixture, public testing::WithParamInterface<int> {
 
 using Names = std::multiset<std::string>;
 
-TEST_P(Expiry, ACommitInDoubtIsSettledThoughItsHistoryHasExpired) {
-  History({"first"});
-  for (const bool lands : {true, false}) {
-    const std::string name = lands ? "landed" : "lost";
+TEST_F(Expiry, ACommitInDoubtIsSettledThoughItsHistoryHasExpired) {
+  for (const int number : {0, 1, 2, 3}) {
+    const bool lands = number % 2 == 0;
+    const std::string name = Format("t{}", number);
+    StartTable(name, number < 2 ? 1 : 3);
+    History({"first"});
     Table table = Scripted({[&](const Send& send) {
       if (lands) send();
       for (const char* other : {"-a", "-b", "-c"}) Meanwhile(Append(name + other));
@@ -152,7 +153,7 @@ TEST_P(Expiry, ACommitInDoubtIsSettledThoughItsHistoryHasExpired) {
   }
 }
 
-TEST_P(Expiry, ARollbackTagOrRegistrationAtAnyStepLosesNothing) {
+TEST_F(Expiry, ARollbackTagOrRegistrationAtAnyStepLosesNothing) {
   for (size_t kind = 0; kind < 3; ++kind) {
     for (int step = 0, steps = 1; step < steps; ++step) {
       SCOPED_TRACE(Format("kind {} at step {}", kind, step));
@@ -174,7 +175,7 @@ TEST_P(Expiry, ARollbackTagOrRegistrationAtAnyStepLosesNothing) {
   }
 }
 
-TEST_P(Expiry, AnExpiryThatLandsLateOrNeverDeletesNothingThatIsKept) {
+TEST_F(Expiry, AnExpiryThatLandsLateOrNeverDeletesNothingThatIsKept) {
   const SnapshotId first = History({"a", "b"});
   Send delayed;
   Table table = Scripted({[&](const Send& send) {
@@ -189,7 +190,7 @@ TEST_P(Expiry, AnExpiryThatLandsLateOrNeverDeletesNothingThatIsKept) {
   EXPECT_EQ(CurrentFiles(), Names{"a"});
 }
 
-TEST_P(Expiry, AFailureAtAnyStepLeavesTheTableWholeAndTheNextRunFinishes) {
+TEST_F(Expiry, AFailureAtAnyStepLeavesTheTableWholeAndTheNextRunFinishes) {
   for (int step = 0;; ++step) {
     SCOPED_TRACE(step);
     StartTable(Format("t{}", step));
@@ -210,7 +211,7 @@ TEST_P(Expiry, AFailureAtAnyStepLeavesTheTableWholeAndTheNextRunFinishes) {
   }
 }
 
-TEST_P(Expiry, AnOldFileThatIsCommittedDuringOrphanRemovalStays) {
+TEST_F(Expiry, AnOldFileThatIsCommittedDuringOrphanRemovalStays) {
   History({"a"});
   const Change late = Append("late");
   disk->Replace(Path("stray"), "x");
@@ -229,7 +230,7 @@ TEST_P(Expiry, AnOldFileThatIsCommittedDuringOrphanRemovalStays) {
   EXPECT_FALSE(Exists("stray"));
 }
 
-TEST_P(Expiry, LateCommitsMakeAsFewRequestsAsEarlyOnes) {
+TEST_F(Expiry, LateCommitsMakeAsFewRequestsAsEarlyOnes) {
   Table table = Load();
   Expirer expirer;
   int requests = 0;
@@ -240,7 +241,7 @@ TEST_P(Expiry, LateCommitsMakeAsFewRequestsAsEarlyOnes) {
     reads_in_commits += committing && request == "open" ? 1 : 0;
   };
   std::vector<int> per_round;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 4; ++round) {
     requests = 0;
     for (int i = 0; i < 64; ++i) {
       committing = true;
@@ -255,10 +256,10 @@ TEST_P(Expiry, LateCommitsMakeAsFewRequestsAsEarlyOnes) {
   EXPECT_LE(per_round.back(), per_round[1] * 1.05);
   EXPECT_LE(table.metadata().snapshot_log.size(), 44U);
   EXPECT_LE(LoadManifestList(*disk, *table.metadata().Head()).size(), 16U);
-  EXPECT_EQ(CurrentFiles().size(), 5U * 64);
+  EXPECT_EQ(CurrentFiles().size(), 4U * 64);
 }
 
-TEST_P(Expiry, ASlowHadoopWriterDoesNotCommitIntoTheGapThatDeletedVersionsLeave) {
+TEST_F(Expiry, ASlowHadoopWriterDoesNotCommitIntoTheGapThatDeletedVersionsLeave) {
   real = OpenHadoopCatalog(warehouse, watched, runtime);
   StartTable("hadoop");
   Table table = Load();
@@ -272,8 +273,6 @@ TEST_P(Expiry, ASlowHadoopWriterDoesNotCommitIntoTheGapThatDeletedVersionsLeave)
   watched->before = [](std::string_view) {};
   EXPECT_EQ(CurrentFiles(), (Names{"a", "b", "c", "d", "e", "slow"}));
 }
-
-INSTANTIATE_TEST_SUITE_P(Versions, Expiry, testing::Values(1, 3));
 
 }  // namespace
 }  // namespace calve

@@ -75,7 +75,9 @@ class TableFiles:
             if key.startswith("calve.progress."):
                 locations.update(locations_in(json.loads(json.loads(value)["progress"])))
         for manifest in manifests:
-            locations.update(entry["data_file"]["file_path"] for entry in avro_records(manifest) if entry["status"] != 2)
+            locations.update(
+                entry["data_file"]["file_path"] for entry in avro_records(manifest) if entry["status"] != 2
+            )
         folder = self.folder
         return {path for path in map(path_of, locations | manifests) if path.is_relative_to(folder)}
 
