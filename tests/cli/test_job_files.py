@@ -92,6 +92,7 @@ def test_one_word_gives_what_the_file_lacks(calve):
         ("checkpoint-rows: ${SECRET}", "line 3: checkpoint-rows cannot take what it gets from the variable SECRET"),
         ("spill-dir: ${SECRET}", "line 3: spill-dir cannot take"),
         ("stream: *hunter2", "line 3: this is not YAML"),
+        ("property:\n\ta: b", "Indent with spaces"),
         ("---\nfollow: true", "line 4: a job file holds one YAML document"),
         ("metrics-host: 127.0.0.1", "requires --metrics-port"),
     ],

@@ -104,3 +104,21 @@ def test_json_logs(calve):
     usage = calve.run("--log-format", "json", "scan", "db.t", "--nope", status=2).stderr
     assert "unknown flag" in json.loads(usage)["message"]
     assert "text, json" in calve.run("list", "--log-format", "xml", status=2).stderr
+
+
+def test_a_keyed_table_counts_its_changes_and_has_a_watermark(calve):
+    calve.write("in.jsonl", [{"id": 1, "ts": "2024-01-01T00:00:00Z"}, {"id": 2}])
+    job = Job(calve, "in.jsonl", "db.t", *FOLLOW, "--key", "id")
+    job.wait_for(inserted_rows_total=2)
+    calve.write("in.jsonl", [{"id": 1, "ts": MOMENT}], append=True)
+    job.wait_for(updated_rows_total=1, watermark_timestamp_seconds=datetime.fromisoformat(MOMENT).timestamp(), ready=1)
+
+
+def test_kafka_lag_is_what_the_table_lacks(calve, kafka):
+    topic = kafka.topic(2)
+    kafka.produce(topic, [{"id": 1}, {"id": 2}])
+    job = Job(calve, kafka.url(topic), "db.t", "--follow", "--checkpoint-interval", "1h", "--checkpoint-rows", 2)
+    job.wait_for(committed_rows_total=2, lag_records=0, source_up=1, ready=1)
+    kafka.produce(topic, [{"id": 3}])
+    job.wait_for(committed_rows_total=2, lag_records=1)
+    assert "lag_bytes" not in job.metrics()

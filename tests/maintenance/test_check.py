@@ -306,3 +306,13 @@ def test_the_sample_tables_show_only_what_was_done_to_them_by_hand(calve, shared
             else:
                 assert found["rule"] == "file-size", found
                 assert not found["detail"].endswith(f"records {file.stat().st_size:,}")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_upserts_and_upkeep_leave_a_sound_table(calve, version):
+    rows = [{"id": i % 7, "part": i % 3} for i in range(60)]
+    flags = ["--key", "id", "--partition-by", "part", "--checkpoint-rows", 5, "--property", f"format-version={version}"]
+    calve.run("ingest", calve.write("in.jsonl", rows), "db.t", *flags)
+    assert calve.run("check", "db.t", "--deep").stdout == ""
+    calve.run("maintain", "db.t", "--rewrite-all")
+    assert calve.run("check", "db.t", "--deep").stdout == ""

@@ -27,6 +27,14 @@ std::string ReadJobText(const std::string& path) {
   return text;
 }
 
+std::string_view LikelyYamlSlip(std::string_view text) {
+  if (text.contains("\n\t")) return "Indent with spaces, not tabs";
+  if (text.contains("\xC2\xA0")) return "The file has a no-break space; type a plain one";
+  if (text.contains("```")) return "Remove the ``` lines";
+  if (text.contains('\r') && !text.contains('\n')) return "End its lines with LF or CRLF, not CR";
+  return "Values with * : # or { need quotes";
+}
+
 bool IsVariableName(std::string_view name) {
   const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   return !name.empty() && std::ranges::all_of(name, fits);
@@ -60,8 +68,9 @@ class JobReader {
   }
 
   YAML::Node Parse() const {
+    const std::string text = ReadJobText(path_);
     try {
-      std::vector<YAML::Node> documents = YAML::LoadAll(ReadJobText(path_));
+      std::vector<YAML::Node> documents = YAML::LoadAll(text);
       const auto is_there = [](const YAML::Node& document) { return !document.IsNull(); };
       if (std::ranges::count_if(documents, is_there) > 1)
         Refuse(documents.back(), "a job file holds one YAML document");
@@ -69,8 +78,8 @@ class JobReader {
       return found != documents.end() ? *found : YAML::Node();
     } catch (const YAML::Exception& error) {
       // What follows a colon in the library's message is the file's own text.
-      Fail(ErrorKind::kUsage, "{}: this is not YAML ({}). Values with * : # or {{ need quotes", Place(error.mark),
-           error.msg.substr(0, error.msg.find(':')));
+      Fail(ErrorKind::kUsage, "{}: this is not YAML ({}). {}", Place(error.mark),
+           error.msg.substr(0, error.msg.find(':')), LikelyYamlSlip(text));
     }
   }
 
