@@ -160,6 +160,17 @@ def test_position_deletes_are_merged_and_those_of_gone_files_shed(calve, driver)
     assert sorted(row["id"] for row in calve.rows("db.t")) == [0, *range(201, 300), *range(301, 400)]
 
 
+def test_deletes_that_the_table_keeps_by_file_are_merged_by_file(calve, driver):
+    load(calve, numbered(40), 2, "--property", "write.delete.mode=merge-on-read")
+    driver.delete_where("db.t", where="id IN (1, 21)")
+    driver.delete_where("db.t", where="id IN (2, 22)")
+    calve.run("maintain", "db.t", "--property", "write.delete.granularity=file")
+    assert maintain(calve, "db.t", "--steps", "deletes")["deletes"]["merged_files"] == 2
+    assert maintain(calve, "db.t", "--steps", "deletes")["deletes"]["merged_files"] == 0
+    assert [file["record_count"] for file in files_of(calve, "db.t", POSITION_DELETES)] == [2, 2]
+    assert calve.count("db.t") == 36
+
+
 def test_statistics_build_on_the_last_until_many_rows_are_deleted(calve, driver):
     load(calve, numbered(100), 2)
     assert maintain(calve, "db.t", "--steps", "statistics")["statistics"]["read_files"] == 2

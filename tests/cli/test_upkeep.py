@@ -98,8 +98,15 @@ def test_a_following_stream_is_compacted_in_its_order_and_stops_cleanly(calve):
     assert stored.index(7) < stored.index(0)
 
 
-@pytest.mark.parametrize("version", [2, 3])
-@pytest.mark.parametrize("where", ["in the same process", "in another"])
+@pytest.mark.parametrize(
+    ("version", "where"),
+    [
+        (3, "in the same process"),
+        (2, "in another"),
+        pytest.param(2, "in the same process", marks=pytest.mark.slow),
+        pytest.param(3, "in another", marks=pytest.mark.slow),
+    ],
+)
 def test_compaction_finishes_under_upserts_that_never_pause(calve, version, where):
     count, rng = 20_000, random.Random(version)
     model = dict.fromkeys(range(count), 0)

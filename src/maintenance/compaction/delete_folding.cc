@@ -45,7 +45,7 @@ std::set<FileIdentity> IdentitiesOf(const std::vector<DataFile>& files) {
   return identities;
 }
 
-// The position delete files of one partition that are still of use.
+// The position delete files of one partition, or of one data file, that are still of use.
 struct PositionFiles {
   std::vector<DataFile> files;
   int64_t listed = 0;
@@ -160,7 +160,8 @@ FoldingPlan PlanDeleteFolding(const Table& table, const FoldingOptions& options)
     } else if (IsEqualityDelete(entry)) {
       plan.converted.push_back(std::move(entry.file));
     } else if (!entry.file.is_deletion_vector()) {
-      PositionFiles& partition = partitions[PartitionScope(entry.file)];
+      const std::string own(KeepsDeletesByFile(table.metadata()) ? SoleDataFileOf(entry.file) : "");
+      PositionFiles& partition = partitions[own.empty() ? PartitionScope(entry.file) : own];
       partition.listed += entry.file.record_count;
       partition.files.push_back(std::move(entry.file));
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "base/text.h"
 #include "table/rows/file_rows.h"
 #include "table/scan/delete_index.h"
 #include "table/snapshot_files.h"
@@ -42,12 +43,17 @@ PositionSet HiddenPositions(const TaskReader& reader, const FileTask& task) {
   return hidden;
 }
 
+bool KeepsDeletesByFile(const TableMetadata& table) {
+  return ToLower(GetString(table.properties, "write.delete.granularity")) == "file";
+}
+
 std::shared_ptr<NewFiles> WriteDeletes(const Table& table, std::vector<DeletedRows> deletes) {
   const bool vectors = table.metadata().format_version >= 3;
+  const bool apart = vectors || KeepsDeletesByFile(table.metadata());
   std::map<std::string, std::vector<DeletedRows>> by_file;
   for (DeletedRows& rows : deletes) {
     if (rows.positions.empty()) continue;
-    by_file[vectors ? rows.file->location : PartitionScope(*rows.file)].push_back(std::move(rows));
+    by_file[apart ? rows.file->location : PartitionScope(*rows.file)].push_back(std::move(rows));
   }
   std::vector<const std::vector<DeletedRows>*> parts;
   parts.reserve(by_file.size());

@@ -167,39 +167,37 @@ void BackgroundUpkeep::WorkOnHistory() {
   });
 }
 
+// The caller has taken the gate.
 void BackgroundUpkeep::WorkOnFiles(Round round) {
-  Table& table = files_.table;
-  if (Begin(files_)) {
-    Try(files_, "read its settings", [&] {
-      CpuShare share(table);
-      const auto stopped = [&] { return IsStopping() || (finishing_ && round == Round::kUsual); };
-      const WorkLimits limits{
-          .memory_bytes = options_.memory_bytes,
-          .spill_folder = options_.spill_folder,
-          .threads = share.threads(),
-          .pace =
-              [&] {
-                if (!finishing_) share.Rest([&] { return finishing_ || stopped(); });
-                if (stopped()) throw WorkStopped();
-              },
-          .commit = [&](Table& own, const Change& change) { CommitAskingForTurn(own, change, stopped); }};
-      RoundBudget budget{.rewritten_bytes = kLastRoundBytes, .scanned_bytes = kLastRoundBytes};
-      if (round != Round::kLast) {
-        const int64_t target = CompactionSettingsOf(table.metadata().properties).target_file_bytes;
-        budget = {.rewritten_bytes = std::max(target, kLastRoundBytes),
-                  .may_overrun = true,
-                  .scanned_bytes = round == Round::kFirst ? kMostScannedBytes : INT64_MAX};
-      }
-      RunSteps(round, budget, limits);
-      files_.not_before = std::max(files_.not_before.load(), clock_->Monotonic() + share.Owed());
-    });
-    AddTo(options_.counters.runs, 1);
-  }
-  options_.gate->taken = false;
+  const auto open = [](UpkeepGate* gate) { gate->taken = false; };
+  const std::unique_ptr<UpkeepGate, decltype(open)> held(options_.gate.get(), open);
+  if (!Begin(files_)) return;
+  Try(files_, "read its settings", [&] {
+    CpuShare share(files_.table);
+    const auto stopped = [&] { return IsStopping() || (finishing_ && round == Round::kUsual); };
+    const auto pace = [&] {
+      if (!finishing_) share.Rest([&] { return finishing_ || stopped(); });
+      if (stopped()) throw WorkStopped();
+    };
+    RunSteps(round, {.memory_bytes = options_.memory_bytes,
+                     .spill_folder = options_.spill_folder,
+                     .threads = share.threads(),
+                     .pace = pace,
+                     .commit = [&](Table& own, const Change& change) { CommitAskingForTurn(own, change, stopped); }});
+    files_.not_before = std::max(files_.not_before.load(), clock_->Monotonic() + share.Owed());
+  });
+  AddTo(options_.counters.runs, 1);
 }
 
-void BackgroundUpkeep::RunSteps(Round round, const RoundBudget& budget, const WorkLimits& limits) {
+void BackgroundUpkeep::RunSteps(Round round, const WorkLimits& limits) {
   Table& table = files_.table;
+  RoundBudget budget{.rewritten_bytes = kLastRoundBytes, .scanned_bytes = kLastRoundBytes};
+  if (round != Round::kLast) {
+    const int64_t target = CompactionSettingsOf(table.metadata().properties).target_file_bytes;
+    budget = {.rewritten_bytes = std::max(target, kLastRoundBytes),
+              .may_overrun = true,
+              .scanned_bytes = round == Round::kFirst ? kMostScannedBytes : INT64_MAX};
+  }
   const auto step = [&](std::string_view name, const std::function<void()>& work) {
     Try(files_, name, [&] {
       limits.pace();

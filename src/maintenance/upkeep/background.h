@@ -82,7 +82,7 @@ class BackgroundUpkeep {
   void Try(Lane& lane, std::string_view step, const std::function<void()>& work);
   void WorkOnHistory();
   void WorkOnFiles(Round round);
-  void RunSteps(Round round, const RoundBudget& budget, const WorkLimits& limits);
+  void RunSteps(Round round, const WorkLimits& limits);
   void WarnOnce(const std::string& key, const std::string& message);
   bool IsStopping() const { return closing_ || options_.stopping(); }
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <string>
 #include <utility>
 
-#include "base/text.h"
+#include "base/error.h"
 #include "maintenance/compaction/delete_folding.h"
 #include "maintenance/orphans/orphans.h"
 #include "maintenance/upkeep/statistics_refresh.h"
@@ -42,10 +43,18 @@ bool IsTimeFor(const Table& table, std::string_view property, Milliseconds perio
   return last ? HasPassed(table, *last, period) : IsLongLived(table);
 }
 
-// Before the step, so that one which fails is not tried again and again.
-void NoteTimeOf(Table& table, std::string_view property, const WorkLimits& limits) {
-  const Properties now = {{std::string(property), std::to_string(table.runtime().clock->WallMillis())}};
-  limits.commit(table, [&](Attempt& attempt) { attempt.Stage({update::SetProperties{now}}); });
+// A step that fails is noted too, so that it is not tried again and again. One that is stopped stays due.
+void RunAndNoteTime(Table& table, std::string_view property, const WorkLimits& limits,
+                    const std::function<void()>& step) {
+  const Properties began = {{std::string(property), std::to_string(table.runtime().clock->WallMillis())}};
+  const auto note = [&](Attempt& attempt) { attempt.Stage({update::SetProperties{began}}); };
+  try {
+    step();
+  } catch (const Error&) {
+    limits.commit(table, note);
+    throw;
+  }
+  limits.commit(table, note);
 }
 
 }  // namespace
@@ -79,14 +88,13 @@ void RefreshDueStatistics(Table& table, int64_t most_scanned_bytes, const WorkLi
   if (!is_due) return;
   const std::optional<StatisticsPlan> plan = PlanStatistics(table, most_scanned_bytes, may_scan_all);
   if (!plan) return;
-  if (!plan->base) NoteTimeOf(table, kLastFullScanProperty, limits);
-  limits.commit(table, RefreshStatistics(*plan, limits));
+  const auto refresh = [&] { limits.commit(table, RefreshStatistics(*plan, limits)); };
+  plan->base ? refresh() : RunAndNoteTime(table, kLastFullScanProperty, limits, refresh);
 }
 
 void RemoveDueOrphans(Table& table, const WorkLimits& limits) {
   if (!IsTimeFor(table, kLastOrphanSearchProperty, kTimeBetweenOrphanSearches)) return;
-  NoteTimeOf(table, kLastOrphanSearchProperty, limits);
-  RemoveOrphans(table, {.pace = limits.pace});
+  RunAndNoteTime(table, kLastOrphanSearchProperty, limits, [&] { RemoveOrphans(table, {.pace = limits.pace}); });
 }
 
 }  // namespace calve
