@@ -122,7 +122,7 @@ void KafkaClient::OnLog(const rd_kafka_t* handle, int /*level*/, const char* fac
 void KafkaClient::OnError(rd_kafka_t* /*handle*/, int code, const char* text, void* self) {
   const std::string_view cause = text;
   const bool is_refusal = (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !cause.contains("Broker transport failure")) ||
-                          (code == RD_KAFKA_RESP_ERR__SSL && cause.contains("certificate"));
+                          (cause.contains("SSL routines") && cause.contains("certificate"));
   if (!is_refusal) return;
   auto& client = *static_cast<KafkaClient*>(self);
   const std::scoped_lock lock(client.mutex_);

@@ -55,7 +55,7 @@ class KafkaClient {
   // unknown topic, and otherwise kIo.
   Error ErrorFor(rd_kafka_resp_err_t code, std::string_view action, std::string_view detail = {}) const;
 
-  // Fails with kIo if a broker has refused the credentials, or its certificate is not trusted.
+  // Fails with kIo if a broker has refused the credentials, or either side the other's certificate.
   void CheckHandshake() const;
 
   std::string Redact(std::string text) const;
