@@ -54,6 +54,9 @@ InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const 
     basis.schema = table.metadata().schema();
     basis.last_column_id = table.metadata().last_column_id;
     basis.properties = table.metadata().properties;
+    basis.has_had_rows = std::ranges::any_of(table.metadata().snapshots, [](const auto& snapshot) {
+      return GetString(snapshot->summary, "total-records") != "0";
+    });
     for (const PartitionSpec& spec : table.metadata().specs) {
       for (const PartitionField& field : spec.fields) basis.reserved_names.push_back(field.name);
     }
@@ -157,7 +160,8 @@ bool Destination::HasNewColumns() { return !inference_.layout()->schema->SameCol
 Checkpoint Destination::Seal() {
   // With no column, the checkpoint has dead letters alone. They still need a table to be named in.
   const WriteTarget empty;
-  if (!Target() && (HasNewColumns() || !partition_terms_.empty())) throw Error(obstacle_);
+  if (!Target() && (HasNewColumns() || !base_schema_.fields.empty() || !partition_terms_.empty()))
+    throw Error(obstacle_);
   const WriteTarget& target = target_ ? *target_ : empty;
   inference_.Settle();
   Checkpoint checkpoint{.table = {.schema = target.schema, .spec = target.spec, .properties = new_properties_},

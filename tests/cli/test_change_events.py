@@ -181,6 +181,31 @@ def test_canal_rows_keys_and_ddl(calve):
     assert rows(calve) == [{"id": 2, "v": "b", "w": None}, {"id": 4, "v": "a", "w": None}]
 
 
+def test_canal_truncates_only_its_own_table(calve):
+    def of(table, kind, rows=None):
+        return canal(kind, rows, rows and {"id": "int"}) | {"table": table}
+
+    load(calve, [of("a", "INSERT", [{"id": "1"}])])
+    load(calve, [of("b", "TRUNCATE")])
+    assert rows(calve) == [{"id": 1}]
+    assert (
+        "may hold rows of other"
+        in load(calve, [of("b", "INSERT", [{"id": "2"}]), of("a", "TRUNCATE")], status=1).stderr
+    )
+    assert rows(calve) == [{"id": 1}, {"id": 2}]
+
+
+def test_a_table_made_before_its_first_record_still_gets_its_key(calve):
+    load(calve, [], "--schema", "price DECIMAL(9, 2)")
+    assert (
+        "no record has a value for the key"
+        in load(calve, [{"a": 1}], "--key", "id", "--on-error", "dead-letter", status=1).stderr
+    )
+    load(calve, [{"id": 1}, {"id": 1, "price": 2}], "--key", "id", "--on-error", "dead-letter")
+    assert rows(calve) == [{"price": "2.00", "id": 1}]
+    assert calve.pyiceberg("db.t").schema().identifier_field_names() == {"id"}
+
+
 def test_maxwell_bootstrap_keys_and_ddl(calve):
     key = {"primary_key_columns": ["id"]}
     events = [

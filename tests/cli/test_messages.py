@@ -56,6 +56,21 @@ def test_maxwell_message_keys(calve, send, ingest):
     assert rows(calve) == [{"id": 1, "v": "b"}]
 
 
+def test_a_bare_key_among_events_deletes_nothing(calve, send, ingest):
+    """A transform has put the tenant in the key, and the tombstone follows the delete of row 2."""
+    events = [debezium("c", {"id": 1}), debezium("c", {"id": 2}), debezium("d", before={"id": 2}), None]
+    send(*(("1", event) for event in events))
+    ingest("--key", "id")
+    assert rows(calve) == [{"id": 1}]
+
+
+def test_an_idle_start_leaves_the_key_open(calve, send, ingest):
+    ingest("--schema", "price DECIMAL(9, 2)")
+    send(*(({"id": 1}, debezium(op, {"id": 1, "price": "BNI="})) for op in "cu"))
+    ingest()
+    assert rows(calve) == [{"price": "12.34", "id": 1}]
+
+
 def test_events_with_no_key_are_a_usage_error(send, ingest):
     send((None, debezium("c", {"id": 1})))
     assert "Give --key" in ingest("--on-error", "dead-letter", status=2).stderr

@@ -41,7 +41,11 @@ class ChangeReader {
 
   bool is_envelope() const { return IsEnvelope(dialect_); }
   RowAction action() const { return envelope_.action; }
+  bool has_rows() const { return !envelope_.rows.empty(); }
   bool is_tombstone() const { return is_tombstone_; }
+
+  // The source's table that its rows come from, where a truncate must be held against that. Otherwise empty.
+  const std::string& source_table() const { return envelope_.source_table; }
 
   // The types that it states for its rows, or null.
   const std::shared_ptr<const SourceType>& row_type() const { return row_type_; }
@@ -76,6 +80,7 @@ class ChangeReader {
 
   // In change_spelling.cc.
   Verdict SpellTombstone(const ColumnsView& table);
+  Verdict SpellTruncate(const Keying& keying);
   Verdict SpellUpsert(const Datum& row, const Datum* old_row, const ColumnsView& table);
   Verdict SpellDelete(const Datum& row, const Datum* old_row, const ColumnsView& table);
   Verdict SpellOldKey(const Datum& row, const ColumnsView& table, SpelledChange& change);

@@ -32,7 +32,7 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
     if (Verdict refusal = SpellTombstone(table)) return refusal;
   }
   if (action() == RowAction::kTruncate && !table.keying.key_columns.empty()) {
-    changes_.push_back({.kind = ChangeKind::kTruncate});
+    if (Verdict refusal = SpellTruncate(table.keying)) return refusal;
   }
   for (size_t index = 0; index < envelope_.rows.size(); ++index) {
     const Datum& row = envelope_.rows[index];
@@ -44,6 +44,16 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
   text_.append(kChunkPadding, ' ');
   if (metadata_.empty() || changes_.empty()) return std::nullopt;
   return metadata_.Write(record_, has_tree_ ? payload_.text() : "", action(), table);
+}
+
+Verdict ChangeReader::SpellTruncate(const Keying& keying) {
+  if (source_table().empty() || source_table() == keying.source_table) {
+    changes_.push_back({.kind = ChangeKind::kTruncate});
+  } else if (keying.source_table == Keying::kSeveralTables || (keying.source_table.empty() && !keying.is_fresh)) {
+    return Refuse("{} was truncated, but the table may hold rows of other sources, which a truncate would remove too",
+                  Quote(source_table()));
+  }
+  return std::nullopt;
 }
 
 // It is a delete if the table's key is the message's. In a compacted topic, it may be all that is left of one.
@@ -63,6 +73,8 @@ Verdict ChangeReader::SpellTombstone(const ColumnsView& table) {
       if (key.items.size() != names.size() || !std::ranges::all_of(names, is_in_key)) return std::nullopt;
       for (const Datum& item : key.items) AddMember(&item, key_.type());
     } else {
+      // Among change events, a bare value is the work of some transform, and may be any column's.
+      if (keying.enveloped || is_envelope()) return std::nullopt;
       if (names.size() != 1 || key.is_container() || !key.HasValue() || names[0].contains('.')) return std::nullopt;
       single = key;
       if (table.FindColumn(names[0])->rule.type() == TypeId::kString) single.value.kind = DatumKind::kString;

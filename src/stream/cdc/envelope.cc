@@ -1,7 +1,6 @@
 #include "stream/cdc/envelope.h"
 
 #include <algorithm>
-#include <array>
 #include <initializer_list>
 
 namespace calve {
@@ -111,6 +110,7 @@ Verdict ReadCanal(const Datum& record, Envelope& out) {
   if (type == "INIT") out.action = RowAction::kRead;
   if (type == "UPDATE") out.action = RowAction::kUpdate;
   if (type == "DELETE") out.action = RowAction::kDelete;
+  out.source_table.append(record.TextOf("database")).append(".").append(record.TextOf("table"));
   if (out.action == RowAction::kTruncate) return std::nullopt;
   if (out.action == RowAction::kNone) {
     const bool has_no_row = record.TextOf("isDdl") == "true" ||

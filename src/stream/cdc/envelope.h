@@ -20,6 +20,7 @@ struct Envelope {
   RowAction action = RowAction::kNone;
   std::span<const Datum> rows;      // For a delete that leaves all to the message's key, one that is null.
   std::span<const Datum> old_rows;  // For an update: none, or for each row some of the columns that it had.
+  std::string source_table;         // Of Canal, whose topics carry the DDL of other tables too.
   const Datum* mysql_types = nullptr;
   const Datum* key_names = nullptr;  // An array.
 };

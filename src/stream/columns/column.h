@@ -63,6 +63,10 @@ struct Keying {
   bool enveloped = false;  // The table has taken change events.
   bool is_fresh = false;   // It has no row, so its key's columns can still be made required.
 
+  // The one table that Canal's rows have come from; kSeveralTables; or empty before the first.
+  static constexpr std::string_view kSeveralTables = "*";
+  std::string source_table;
+
   // Indexes of columns, once they exist. The key has all or none.
   std::vector<int32_t> key_columns;
   int32_t order_column = Column::kNone;

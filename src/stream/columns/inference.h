@@ -42,6 +42,7 @@ inline constexpr std::string_view kInferredLongsProperty = "calve.inferred-longs
 
 // Table properties that say how a stream's records were read. docs/formats.md describes them.
 inline constexpr std::string_view kEnvelopesProperty = "calve.envelopes";
+inline constexpr std::string_view kSourceTableProperty = "calve.source-table";
 inline constexpr std::string_view kKeyProperty = "calve.key";
 inline constexpr std::string_view kOrderByProperty = "calve.order-by";
 inline constexpr std::string_view kMetadataProperty = "calve.metadata";
@@ -65,6 +66,7 @@ struct InferenceBasis {
 
   std::vector<std::string> key;  // None means the schema's identifier fields.
   std::string order_by;
+  bool has_had_rows = false;
   FormatOptions format;
 };
 
@@ -89,6 +91,9 @@ class Inference {
 
   // The records are change events. `key` becomes the table's unless it has one.
   Verdict UseEnvelopes(const std::vector<std::string>& key);
+
+  // Rows have come from this table of the source.
+  void NoteSourceTable(const std::string& name);
 
   // Refuses a record that lacks its key or version. A version with no key is a kUsage error.
   Verdict CheckKey(const Datum& record) const;

@@ -29,10 +29,15 @@ bool HasOrder(const Type& type) {
 }  // namespace
 
 void Inference::StartKey(const InferenceBasis& basis) {
+  // A stream that was idle may have made the table from --schema alone, before it knew the key.
+  const auto is_missing = [&](const std::string& name) { return basis.schema.FindField(name) == nullptr; };
+  const bool awaits_key = !basis.has_had_rows && basis.schema.identifier_field_ids.empty() &&
+                          (basis.key.empty() || std::ranges::any_of(basis.key, is_missing));
   keying_ = {.names = basis.key,
              .order_by = basis.order_by,
              .enveloped = GetString(basis.properties, kEnvelopesProperty) == "true",
-             .is_fresh = basis.schema.fields.empty()};
+             .is_fresh = basis.schema.fields.empty() || awaits_key,
+             .source_table = std::string(GetString(basis.properties, kSourceTableProperty))};
   std::vector<FieldId> identifiers = basis.schema.identifier_field_ids;
   std::vector<std::string> identifier_names;
   identifier_names.reserve(identifiers.size());
@@ -74,6 +79,12 @@ Verdict Inference::UseEnvelopes(const std::vector<std::string>& key) {
     rows_are_stale_ |= columns_[0].rule.rows_written;
     return CheckKeyIsInTable();
   });
+}
+
+void Inference::NoteSourceTable(const std::string& name) {
+  if (keying_.source_table == name || keying_.source_table == Keying::kSeveralTables) return;
+  keying_.source_table = keying_.source_table.empty() ? std::string_view(name) : Keying::kSeveralTables;
+  layout_.reset();
 }
 
 Verdict Inference::BindKey() {
@@ -131,6 +142,7 @@ void Inference::NoteKeying() {
     if (!value.empty()) properties_[std::string(property)] = std::move(value);
   };
   note(kEnvelopesProperty, keying_.enveloped ? "true" : "");
+  note(kSourceTableProperty, keying_.source_table);
   note(kKeyProperty, schema_->identifier_field_ids.empty() ? Join(keying_.names, ",") : "");
   note(kOrderByProperty, keying_.order_by);
   note(kMetadataProperty, Join(format_->metadata, ","));

@@ -93,6 +93,11 @@ bool RowDecoder::AppendChanges() {
     std::vector<std::string> names;
     return !changes_.FindKeyNames(layout.view(), names) && names.empty();
   }
+  if (const std::string& known = layout.keying.source_table; changes_.has_rows() && !changes_.source_table().empty() &&
+                                                             changes_.source_table() != known &&
+                                                             known != Keying::kSeveralTables) {
+    return false;
+  }
   if (const auto& type = changes_.row_type(); type && type != followed_type_) {
     if (!HasColumnsFor(layout.columns, type->field.type.fields)) return false;
     followed_type_ = type;

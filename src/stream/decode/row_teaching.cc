@@ -38,6 +38,7 @@ Verdict RowDecoder::TeachPlain(RecordReader& reader, const std::optional<RawReco
 
 Verdict RowDecoder::TeachChanges(bool is_message, Inference& inference) {
   if (Verdict refusal = TeachKey(inference)) return refusal;
+  if (changes_.has_rows() && !changes_.source_table().empty()) inference.NoteSourceTable(changes_.source_table());
   if (const auto& type = changes_.row_type()) {
     if (Verdict refusal = inference.Follow(type->field.type.fields)) return refusal;
   }
