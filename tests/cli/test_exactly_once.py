@@ -76,8 +76,8 @@ def test_of_two_racers_one_finishes_and_the_other_leaves_no_files(calve):
     assert outcomes[0][0] == 0
     assert outcomes[1][0] == 0 or "another process is loading" in outcomes[1][1]
     assert ids(calve) == list(range(20000))
-    live = {task.file.file_path.removeprefix("file://") for task in calve.pyiceberg("db.t").scan().plan_files()}
-    assert {str(path) for path in calve.warehouse.rglob("*.parquet")} == live
+    named = {row["file_path"].removeprefix("file://") for row in calve.rows("db.t.all_files", "--columns", "file_path")}
+    assert {str(path) for path in calve.warehouse.rglob("*.parquet")} == named
 
 
 @pytest.mark.parametrize("table_exists", [False, True])

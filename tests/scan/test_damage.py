@@ -76,7 +76,8 @@ def test_a_long_list_cut_between_any_two_blocks(calve, tmp_path):
 
 
 def test_no_commit_builds_on_a_list_that_was_cut(calve, pyiceberg):
-    calve.run("ingest", calve.write("in.jsonl", [{"id": i} for i in range(40)]), "db.t", "--checkpoint-rows", 1)
+    flags = ["--property", "calve.upkeep.enabled=false", "--property", "commit.manifest-merge.enabled=false"]
+    calve.run("ingest", calve.write("in.jsonl", [{"id": i} for i in range(40)]), "db.t", "--checkpoint-rows", 1, *flags)
     pyiceberg.append("db.t", [{"id": 40}])
     path = Path(calve.pyiceberg("db.t").current_snapshot().manifest_list.removeprefix("file://"))
     reader = fastavro.reader(io.BytesIO(path.read_bytes()))
