@@ -76,7 +76,8 @@ def test_of_two_racers_one_finishes_and_the_other_leaves_no_files(calve):
     assert outcomes[0][0] == 0
     assert outcomes[1][0] == 0 or "another process is loading" in outcomes[1][1]
     assert ids(calve) == list(range(20000))
-    named = {row["file_path"].removeprefix("file://") for row in calve.rows("db.t.all_files", "--columns", "file_path")}
+    files = calve.pyiceberg("db.t").inspect.all_data_files()["file_path"].to_pylist()
+    named = {path.removeprefix("file://") for path in files}
     assert {str(path) for path in calve.warehouse.rglob("*.parquet")} == named
 
 
