@@ -10,6 +10,7 @@
 #include "catalog/hadoop/hadoop_catalog.h"
 #include "catalog/scripted_catalog.h"
 #include "catalog/sql/sql_catalog.h"
+#include "maintenance/check/check.h"
 #include "maintenance/orphans/orphans.h"
 #include "table/change/file_changes.h"
 #include "table/change/ref_changes.h"
@@ -151,6 +152,26 @@ TEST_F(Expiry, ACommitInDoubtIsSettledThoughItsHistoryHasExpired) {
     Commit(table, Append(name));
     EXPECT_EQ(CurrentFiles().count(name), 1U);
   }
+}
+
+TEST_F(Expiry, ACheckThatItOvertakesFindsOnlyRealDamage) {
+  History({"a", "b", "c"});
+  const Table loaded_before = Load();
+  Expire(at_once);
+  ASSERT_FALSE(Exists("a"));
+  EXPECT_EQ(CheckTable(loaded_before).damage(), 0);
+  disk->Delete(std::vector{Path("c")});
+  EXPECT_EQ(CheckTable(loaded_before).damage(), 1);
+}
+
+TEST_F(Expiry, ACheckOpensEachListAndManifestOnce) {
+  for (const char* name : {"a", "b", "c"}) Meanwhile(Append(name));
+  const Table table = Load();
+  int opened = 0;
+  watched->before = [&](std::string_view request) { opened += request == "open" ? 1 : 0; };
+  EXPECT_EQ(CheckTable(table).manifests, 3);
+  EXPECT_EQ(opened, 1 + 3 + 3);
+  watched->before = [](std::string_view) {};
 }
 
 TEST_F(Expiry, ARollbackTagOrRegistrationAtAnyStepLosesNothing) {
