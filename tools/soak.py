@@ -71,7 +71,7 @@ def run_batches(program: Path, batches: Sequence[Sequence[object]]) -> bool:
         results = list(pool.map(run, batches))
     totals: Counter[str] = Counter()
     for result in results:
-        totals.update({name: int(n) for n, name in re.findall(r"(\d+) (schedules|steps|failed)\b", result.stdout)})
+        totals.update({name: int(n) for n, name in re.findall(r"(\d+) (schedules|calm|steps|failed)\b", result.stdout)})
         totals.update(
             {name: int(n) for name, n in re.findall(r" ([a-z-]+)=(\d+)", result.stdout.partition("Faults")[2])}
         )

@@ -44,6 +44,7 @@ class Tally {
     alarm(kHangSeconds);
     Trace trace = Simulate(schedule);
     ++schedules_;
+    calm_ += trace.faults.empty() ? 1 : 0;
     steps_ += std::ssize(trace.steps);
     for (const auto& [fault, count] : trace.faults) faults_[fault] += count;
     if (!trace.failures.empty()) Fail(schedule, trace.failures.front());
@@ -58,7 +59,7 @@ class Tally {
   bool has_seen_enough() const { return failures_ >= kMostFailuresShown; }
 
   int Report() const {
-    std::cout << Format("{} schedules, {} steps, {} failed. Faults:", schedules_, steps_, failures_);
+    std::cout << Format("{} schedules, {} calm, {} steps, {} failed. Faults:", schedules_, calm_, steps_, failures_);
     for (const auto& [fault, count] : faults_) std::cout << Format(" {}={}", NameOf(fault), count);
     std::cout << '\n';
     return failures_ > 0 || schedules_ == 0 ? 1 : 0;
@@ -66,6 +67,7 @@ class Tally {
 
  private:
   int64_t schedules_ = 0;
+  int64_t calm_ = 0;  // Schedules that ended before any fault struck.
   int64_t steps_ = 0;
   int64_t failures_ = 0;
   std::map<Fault, int64_t> faults_;

@@ -19,12 +19,14 @@ class Scenario {
   explicit Scenario(const Schedule& schedule)
       : world_(schedule),
         dice_(world_.dice()),
-        is_short_(schedule.only.has_value()),
+        is_short_(schedule.only || !dice_.OneIn(12)),
         workload_(static_cast<Workload>(dice_.Below(3))),
         options_(ChooseOptions()),
         model_(world_, workload_, workload_ == Workload::kUpsert && !options_.equality_deletes,
                options_.on_error == OnError::kDeadLetter),
-        files_(dice_.OneIn(5) ? 7 : dice_.Between(1, 2)),
+        files_(is_short_        ? 1
+               : dice_.OneIn(3) ? 7
+                                : 2),
         old_sink_(SetLogSink([this](LogLevel /*level*/, std::string_view line) { world_.Say(line); })) {}
 
   ~Scenario() { SetLogSink(std::move(old_sink_)); }
@@ -47,7 +49,7 @@ class Scenario {
   IngestOptions ChooseOptions() {
     IngestOptions options{.table = {.space = {"db"}, .name = "t"},
                           .schema = "id BIGINT, version BIGINT, part BIGINT, note STRING",
-                          .checkpoint_rows = dice_.Between(2, 5)};
+                          .checkpoint_rows = dice_.Between(2, is_short_ ? 3 : 5)};
     if (dice_.OneIn(3)) options.partition_by = "part";
     if (dice_.OneIn(4)) options.on_error = OnError::kDeadLetter;
     if (dice_.OneIn(3)) options.chunk_bytes = 200;
@@ -82,7 +84,7 @@ class Scenario {
 
   // Runs `work` once the table exists, if it soon does.
   void LaunchOnTable(std::string name, std::function<void(Table&)> work) {
-    const Milliseconds delay(dice_.Below(is_short_ ? 100 : 400));
+    const Milliseconds delay(dice_.Between(30, is_short_ ? 120 : 400));
     world_.Launch(std::move(name), [this, delay, work = std::move(work)](Process& self) {
       self.runtime().clock->Sleep(delay);
       Table table = Table::LoadOrPlan(self.catalog(), options_.table, self.runtime());
@@ -133,13 +135,13 @@ class Scenario {
 
   void RunUnderFaults() {
     for (int file = 0; file < files_; ++file) {
-      model_.Write("first", file, files_ > 2 ? dice_.Between(1, 2) : dice_.Between(3, is_short_ ? 5 : 12));
+      model_.Write("first", file, files_ > 2 ? dice_.Between(1, 2) : dice_.Between(3, is_short_ ? 6 : 12));
     }
     world_.BeginFaults([this] { LaunchOtherWriter(); });
     LaunchStream("first");
-    if (!is_short_ && dice_.OneIn(6)) LaunchStream("first");
-    if (dice_.OneIn(2)) LaunchOtherWriter();
-    if (dice_.OneIn(3)) LaunchMaintenance();
+    if (dice_.OneIn(8)) LaunchStream("first");
+    if (dice_.OneIn(is_short_ ? 4 : 2)) LaunchOtherWriter();
+    if (!is_short_ && dice_.OneIn(2)) LaunchMaintenance();
     if (dice_.OneIn(6)) LaunchSlowReader();
     world_.Settle();
     world_.EndFaults();

@@ -27,7 +27,7 @@ World::World(const Schedule& schedule)
       dice_(std::make_shared<Dice>(schedule.seed)),
       scheduler_(*dice_),
       is_hadoop_(dice_->OneIn(3)),
-      steps_per_fault_(dice_->Between(30, 200)),
+      steps_per_fault_(dice_->Between(40, 160)),
       steps_per_switch_(1 << dice_->Between(1, 5)) {}
 
 World::~World() = default;
@@ -71,7 +71,8 @@ void World::EndFaults() {
 Fault World::ChooseFault(Step step) {
   if (faults_left_ == 0) return Fault::kNone;
   if (const auto& only = schedule_.only) return only->step + 1 == std::ssize(trace_.steps) ? only->fault : Fault::kNone;
-  if (!dice_->OneIn(step == Step::kSwap ? 5 : steps_per_fault_)) return Fault::kNone;
+  const bool is_overdue = trace_.faults.empty() && std::ssize(trace_.steps) >= steps_per_fault_;
+  if (!is_overdue && !dice_->OneIn(step == Step::kSwap ? 5 : steps_per_fault_)) return Fault::kNone;
   while (true) {
     const auto fault = static_cast<Fault>(dice_->Between(1, kFaultNames.size() - 1));
     if (CanStrike(fault, step)) return fault;
