@@ -8,6 +8,7 @@
 #include "cli/print.h"
 #include "storage/local_storage.h"
 #include "stream/admin.h"
+#include "stream/table_source/table_positions.h"
 
 namespace calve {
 namespace {
@@ -54,9 +55,14 @@ void PrintStreamFiles(const std::vector<StreamStatus>& streams, OutputForm form)
   for (const StreamStatus& stream : streams) {
     for (const FilePosition& file : stream.files | std::views::values) {
       rows.push_back({{"stream", stream.name}, {"file", file.location}, {"lines", file.lines}, {"bytes", file.bytes}});
+      if (IsTableSource(file.location)) rows.back()["position"] = DescribeTablePosition(file);
     }
   }
-  PrintRows(form, {"stream", "file", "lines", "bytes"}, rows);
+  std::vector<std::string> columns = {"stream", "file", "lines", "bytes"};
+  if (std::ranges::any_of(rows, [](const ResultRow& row) { return row.contains("position"); })) {
+    columns.emplace_back("position");
+  }
+  PrintRows(form, columns, rows);
 }
 
 void PrintStreamPartitions(const std::vector<StreamStatus>& streams, OutputForm form) {
@@ -100,7 +106,7 @@ void AddResetFlags(CLI::App& command, StreamReset& reset) {
           "--to", [&](const std::string& text) { reset.to = ParseResetTarget(text); },
           "Read all again, skip what is there, or go to a place in a topic. Without it, confirm the recorded positions")
       ->type_name("earliest|latest|TIME|PARTITION:OFFSET,...");
-  command.add_option("--file", reset.files, "Only this file, folder or glob")
+  command.add_option("--file", reset.files, "Only this file, folder, glob or table:NAMESPACE.NAME")
       ->type_name("PATH")
       ->allow_extra_args(false)
       ->needs("--to");

@@ -7,6 +7,7 @@
 #include "stream/dead_letters/publish.h"
 #include "stream/files/open_file.h"
 #include "stream/progress/ledger.h"
+#include "stream/table_source/table_positions.h"
 #include "table/commit/carried_progress.h"
 #include "table/commit/commit.h"
 #include "table/commit/snapshot_builder.h"
@@ -40,7 +41,7 @@ std::vector<FilePosition> PositionsAtEnd(Storage& storage, const SourceOptions& 
 std::vector<std::string> FilesStillThere(Storage& storage, const FilePositions& files) {
   std::vector<std::string> names;
   for (const std::string& location : files | std::views::keys) {
-    if (storage.Stat(location)) names.push_back(location);
+    if (IsTableSource(location) || storage.Stat(location)) names.push_back(location);
   }
   return names;
 }
@@ -85,9 +86,14 @@ void ResetStream(Table& table, const std::string& stream, const StreamReset& res
   }
   SourceOptions sources{.names = reset.files, .format = reset.format, .table_location = table.location()};
   std::vector<FilePosition> positions;
+  const FilePositions read = Ledger().All(table.storage(), recorded[stream]);
+  if (is_latest && moves_all) sources.names = FilesStillThere(storage, read);
+  for (const std::string& name : sources.names) {
+    if (IsTableSource(name)) positions.append_range(ResetInTable(name, is_latest, read, table, stream));
+  }
+  std::erase_if(sources.names, IsTableSource);
   if (is_latest) {
-    if (moves_all) sources.names = FilesStillThere(storage, Ledger().All(table.storage(), recorded[stream]));
-    positions = PositionsAtEnd(storage, sources);
+    positions.append_range(PositionsAtEnd(storage, sources));
   } else if (is_earliest) {
     for (const ListedFile& file : ListFiles(storage, sources)) positions.push_back({.location = file.location});
   }
@@ -103,10 +109,15 @@ void ResetStream(Table& table, const std::string& stream, const StreamReset& res
 }
 
 void ForgetStream(Table& table, const std::string& stream) {
-  EditProgress(table, [&](Attempt& /*attempt*/, Progress& progress) {
+  FilePositions read;
+  EditProgress(table, [&](Attempt& attempt, Progress& progress) {
     RequireStream(table, progress, stream);
+    read = Ledger().All(attempt.storage(), progress[stream]);
     progress.erase(stream);
   });
+  for (const std::string& name : read | std::views::keys) {
+    if (IsTableSource(name)) UnpinSourceTable(name, table, stream);
+  }
 }
 
 }  // namespace calve

@@ -14,6 +14,8 @@
 #include "stream/retype.h"
 #include "stream/stepped_run.h"
 #include "stream/stream_upkeep.h"
+#include "stream/table_source/table_positions.h"
+#include "stream/table_source/table_source.h"
 #include "table/commit/commit.h"
 #include "table/locations.h"
 #include "table/write/writer_pool.h"
@@ -365,6 +367,7 @@ std::string DescribeStart(const PositionBook& positions, const TopicPoint& start
   if (start.kind != TopicPoint::Kind::kEarliest) return "starts where --start says";
   if (files.empty()) return "starts at the beginning";
   if (files.size() > 1) return Format("resumes after {} already read", Plural(std::ssize(files), "file"));
+  if (IsTableSource(files.begin()->first)) return "resumes " + DescribeTablePosition(files.begin()->second);
   return Format("resumes after line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first);
 }
 
@@ -377,7 +380,8 @@ bool Ingest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Stora
     Fail(ErrorKind::kUsage, "--mode overwrite commits at the end, which --follow never reaches");
   const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
                                      : Table::Load(catalog, options.table, runtime);
-  IngestRun run(table, OpenSource(source_storage, SourceOptionsFor(options, table), runtime), options, monitor);
+  const IngestOptions completed = InheritFromSourceTables(options, table);
+  IngestRun run(table, OpenSourcesFor(source_storage, completed, table), completed, monitor);
   Log(LogLevel::kNotice, Format("Catalog:  {}", catalog->Describe()));
   Log(LogLevel::kNotice,
       Format("Table:    {} at {}{}", table.Label(), table.location(), table.exists() ? "" : " (new)"));

@@ -2,6 +2,7 @@
 
 #include "stream/ingest.h"
 #include "stream/reading.h"
+#include "stream/table_source/table_source.h"
 
 namespace calve {
 
@@ -12,7 +13,8 @@ IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::
   const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
                                      : Table::Load(catalog, options.table, runtime);
   IngestMonitor monitor;
-  Reading reading(table, OpenSource(source_storage, SourceOptionsFor(options, table), runtime), options, monitor);
+  options = InheritFromSourceTables(std::move(options), table);
+  Reading reading(table, OpenSourcesFor(source_storage, options, table), options, monitor);
   IngestPreview preview;
   RoundPlan plan{
       .records = options.checkpoint_rows.value_or(std::numeric_limits<int64_t>::max()),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stream/commit/checkpoint_commit.h"
+#include "stream/table_source/table_source.h"
 
 namespace calve {
 namespace {
@@ -34,6 +35,13 @@ SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table)
       .kafka = std::move(kafka),
       .table_location = table.location(),
       .reset_command = ResetCommand(table, options.stream)};
+}
+
+std::unique_ptr<Source> OpenSourcesFor(std::shared_ptr<Storage> storage, const IngestOptions& options,
+                                       const Table& table) {
+  SourceOptions sources = SourceOptionsFor(options, table);
+  sources.open_table = [&](const std::string& name) { return OpenTableSource(name, table, options); };
+  return OpenSource(std::move(storage), sources, table.runtime());
 }
 
 Reading::Reading(const Table& table, std::unique_ptr<Source> source, const IngestOptions& options,

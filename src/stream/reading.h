@@ -9,6 +9,10 @@ namespace calve {
 
 SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table);
 
+// All the sources of a stream into `table`.
+std::unique_ptr<Source> OpenSourcesFor(std::shared_ptr<Storage> storage, const IngestOptions& options,
+                                       const Table& table);
+
 // A source, read into a destination from where the table stands.
 class Reading {
  public:

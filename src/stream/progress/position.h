@@ -42,7 +42,7 @@ struct FilePosition {
   // The bytes serve only to know the file again, and it is to be read from its start.
   bool is_unread = false;
 
-  bool is_start() const { return bytes == 0 && lines == 0; }
+  bool is_start() const { return bytes == 0 && lines == 0 && cursor.empty(); }
   bool SameBytesAs(const FilePosition& other) const {
     return bytes == other.bytes && lines == other.lines && checksum == other.checksum && cursor == other.cursor &&
            is_unread == other.is_unread;

@@ -61,6 +61,7 @@ void Chunk::Take(size_t count, int64_t lines, bool with_records, PositionBook& p
     text.remove_prefix(count);
   }
   origin->has_records |= with_records;
+  if (position_before) positions.Set(position_before(size()));
   if (completes && size() == 0) positions.Set(*completes);
   if (!origin->file || !origin->has_records) return;
   position.size = ends_file && size() == 0 ? origin->file->size : -1;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "data/arrow_schema.h"
 #include "storage/storage.h"
@@ -54,6 +56,12 @@ struct Origin {
 // Parsers may read this many bytes past the end of a chunk.
 inline constexpr size_t kChunkPadding = 64;
 
+// The rows of a chunk that stand for deletes.
+struct RowDeletes {
+  std::vector<bool> marks;   // For each row that the chunk had at first.
+  std::vector<int> columns;  // Those that count in such a row: they hold the key and the version.
+};
+
 // Whole records from one input, not yet decoded.
 struct Chunk {
   std::shared_ptr<Origin> origin;
@@ -78,7 +86,12 @@ struct Chunk {
   // For an origin that is no file: the position to record once the chunk is taken.
   std::optional<FilePosition> completes;
 
+  // For the changes of a table. The second gives the position to record while so many rows remain.
+  std::shared_ptr<const RowDeletes> deletes;
+  std::function<FilePosition(size_t)> position_before;
+
   size_t size() const;
+  bool IsDelete(size_t row) const { return deletes && deletes->marks[deletes->marks.size() - size() + row]; }
 
   // The bytes of input in the first `count` of its text or messages.
   int64_t BytesOf(size_t count) const;

@@ -11,6 +11,7 @@
 #include "stream/files/file_source.h"
 #include "stream/kafka/kafka_source.h"
 #include "stream/source/pipe_source.h"
+#include "stream/table_source/table_positions.h"
 
 namespace calve {
 namespace {
@@ -66,11 +67,17 @@ std::unique_ptr<Source> OpenSource(std::shared_ptr<Storage> storage, const Sourc
                                    const Runtime& runtime) {
   std::vector<std::unique_ptr<Source>> sources;
   SourceOptions files = options;
-  std::erase_if(files.names, [](const std::string& name) { return IsKafkaUrl(name) || IsPipe(name); });
+  std::erase_if(files.names, [](const std::string& name) { return IsKafkaUrl(name) || IsTableSource(name) || IsPipe(name); });
   if (!files.names.empty()) sources.push_back(OpenFileSource(std::move(storage), std::move(files), runtime));
   std::set<std::string> pipes;
   for (const std::string& name : options.names) {
     if (IsPipe(name) && pipes.insert(name).second) sources.push_back(OpenPipeSource(name, options, runtime));
+  }
+  std::set<std::string> tables;
+  for (const std::string& name : options.names) {
+    if (!IsTableSource(name) || !tables.insert(TableSourceName(name)).second) continue;
+    if (!options.open_table) Fail(ErrorKind::kUsage, "{} can be loaded into one table only, and not routed", name);
+    sources.push_back(options.open_table(name));
   }
   SourceOptions topics = options;
   std::erase_if(topics.names, std::not_fn(IsKafkaUrl));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,6 +60,9 @@ struct SourceOptions {
 
   std::string table_location;  // Never read as input.
   std::string reset_command;   // `calve stream reset` for this table and stream, for messages.
+
+  // For names of the form table:NAMESPACE.NAME. Without it they are refused.
+  std::function<std::unique_ptr<Source>(const std::string&)> open_table;
 };
 
 // Without `follow`, a name that matches nothing is a kNotFound error.
