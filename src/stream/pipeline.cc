@@ -130,7 +130,9 @@ Pipeline::Writing Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
     }
     const int64_t room = plan_.records - round_.records;
     if (chunk.schema && chunk.schema != adopted_) {
-      if (const Verdict refusal = inference.Adopt(chunk.schema->fields)) {
+      Verdict refusal = inference.Adopt(chunk.schema->fields);
+      if (!refusal && chunk.position_before) refusal = inference.Follow(chunk.schema->fields);  // A table may widen.
+      if (refusal) {
         round_.error = Error(ErrorKind::kInvalid, Format("{}: {}", chunk.origin->name, refusal->reason));
         break;
       }

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from random import Random
 
 import pytest
@@ -10,6 +11,9 @@ from support.calve import HANG_SECONDS
 from support.changes import Accounts, expire_unpinned, head, tags
 from support.kafka import Broker
 from support.waiting import wait_until
+
+# The producer waits for each ten messages, so that it sends at most 500 a second.
+SLOWLY = ["--kafka", "queue.buffering.max.messages=10", "--kafka", "linger.ms=20"]
 
 
 def published(kafka, topic):
@@ -76,41 +80,47 @@ def test_a_change_that_is_too_large_stops_it_and_is_not_lost(calve, driver, kafk
     assert [event[1] for event in published(kafka, topic)] == [1, 2]
 
 
-def test_kills_within_commits_that_outlast_a_transaction(calve, driver, kafka):
-    count, random = 30_000, Random(1)
+def test_kills_within_a_commit_and_expiry_behind_it(calve, driver, kafka):
+    count, random = 6000, Random(1)
     table, topic = Accounts(driver), kafka.topic()
     table.append(range(count))
     command = ["changes", "db.t", "--publish", kafka.url(topic)]
-    # One message at a time is slow enough that the table takes longer than the timeout.
-    slowly = ["--kafka", "transaction.timeout.ms=2000", "--kafka", "batch.num.messages=1"]
 
-    def kill_a_few_times():
-        for _ in range(2):
-            start, process = kafka.end_offset(topic), calve.start(*command, *slowly, "--follow")
-            wait_for_messages(kafka, topic, process, start + random.randrange(2000, 9000))
-            process.kill()
-            process.wait()
+    def kill_after_a_transaction():
+        before = len(published(kafka, topic))
+        process = calve.start(*command, "--follow", *SLOWLY)
+        wait_until(lambda: len(published(kafka, topic)) > before or process.poll() is not None)
+        time.sleep(random.random() / 5)
+        process.kill()
+        errors = process.communicate()[1]
+        assert process.returncode == -signal.SIGKILL, errors
+        return len(published(kafka, topic))
 
-    kill_a_few_times()
-    # What it has begun must outlive expiry.
+    assert kill_after_a_transaction() < count
     table.upsert(range(count), "b")
     table.upsert(range(count), "c")
-    begun = tags(calve, "db.t")
     expire_unpinned(calve, "db.t")
-    kill_a_few_times()
+    kill_after_a_transaction()
     calve.run(*command)
-
-    events = published(kafka, topic)
-    assert begun
-    assert events == [("c", n, "a") for n in range(count)] + [("u", n, "c") for n in range(count)]
+    assert published(kafka, topic) == [("c", n, "a") for n in range(count)] + [("u", n, "c") for n in range(count)]
     assert list(tags(calve, "db.t").values()) == [head(calve, "db.t")]
+
+
+@pytest.mark.slow
+def test_a_commit_that_outlasts_the_timeout_of_a_transaction(calve, driver, kafka):
+    table, topic = Accounts(driver), kafka.topic()
+    table.append(range(2500))
+    began = time.monotonic()
+    calve.run("changes", "db.t", "--publish", kafka.url(topic), *SLOWLY, "--kafka", "transaction.timeout.ms=3000")
+    assert time.monotonic() - began > 3
+    assert published(kafka, topic) == [("c", n, "a") for n in range(2500)]
 
 
 def test_a_rival_takes_over(calve, driver, kafka):
     table, topic = Accounts(driver), kafka.topic()
-    table.append(range(20_000))
+    table.append(range(3000))
     command = ["changes", "db.t", "--publish", kafka.url(topic), "--follow"]
-    first = calve.start(*command)
+    first = calve.start(*command, *SLOWLY)
     wait_for_messages(kafka, topic, first, 0)
     first.send_signal(signal.SIGSTOP)
     calve.run(*command[:-1])
@@ -122,7 +132,7 @@ def test_a_rival_takes_over(calve, driver, kafka):
     errors = first.communicate(timeout=HANG_SECONDS)[1]
     assert first.returncode == 0 or "taken over" in errors, errors
     calve.run(*command[:-1])
-    assert published(kafka, topic) == [("c", n, "a") for n in [*range(20_000), -1]]
+    assert published(kafka, topic) == [("c", n, "a") for n in [*range(3000), -1]]
 
 
 @pytest.mark.slow

@@ -2,8 +2,11 @@
 
 #include <arrow/record_batch.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/limits.h"
+#include "data/row_filter.h"
 #include "stream/decode/record_reader.h"
 #include "stream/decode/row_decoder.h"
 #include "stream/decode/typed_rows.h"
@@ -39,10 +42,24 @@ std::shared_ptr<const InputFormat> LetterFormat(const Chunk& chunk, FormatKind k
   return format;
 }
 
-std::shared_ptr<const Changes> AllUpserts(const Layout& layout, int64_t rows) {
+// For the first rows of the chunk, which are `rows`. Those that are deletes are taken out.
+std::shared_ptr<const Changes> ChangesOfRows(const Chunk& chunk, const Layout& layout, Batch& rows) {
   if (layout.keying.names.empty()) return nullptr;
   auto changes = std::make_shared<Changes>(EmptyChanges(layout));
-  changes->kinds.assign(rows, ChangeKind::kUpsert);
+  changes->kinds.assign(rows->num_rows(), ChangeKind::kUpsert);
+  if (!chunk.deletes) return changes;
+  std::vector<uint8_t> stays(rows->num_rows(), 1);
+  std::vector<uint8_t> goes(rows->num_rows(), 0);
+  for (size_t row = 0; row < stays.size(); ++row) {
+    if (!chunk.IsDelete(row)) continue;
+    changes->kinds[row] = ChangeKind::kDelete;
+    std::swap(stays[row], goes[row]);
+  }
+  const auto keep = [&](const auto& marks) {
+    return std::ranges::contains(marks, 1) ? KeepRows(rows, marks) : nullptr;
+  };
+  changes->partial = keep(goes);
+  rows = keep(stays);
   return changes;
 }
 
@@ -74,7 +91,7 @@ Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& l
   piece.rows = chunk.rows ? ProjectRows(chunk, *layout, most_records) : nullptr;
   if (piece.rows) {
     piece.records = piece.rows->num_rows();
-    piece.changes = AllUpserts(*layout, piece.records);
+    piece.changes = ChangesOfRows(chunk, *layout, piece.rows);
     piece.extent = {.size = static_cast<size_t>(piece.records), .lines = piece.records};
     return piece;
   }
@@ -82,7 +99,8 @@ Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& l
   RecordReader& reader = Open(chunk, 0, *layout->format);
   PieceBuilder& builder = rows_->BeginPiece(layout);
   for (int64_t cells = 0; reader.Next() && piece.records < most_records && cells < most_cells_; ++piece.records) {
-    piece.misfit_follows = IsTooLarge(chunk, reader) || !rows_->Append(reader);
+    piece.misfit_follows = IsTooLarge(chunk, reader) ||
+                           !(chunk.IsDelete(piece.records) ? rows_->AppendDelete(reader) : rows_->Append(reader));
     if (piece.misfit_follows) break;
     cells += rows_->cells();
   }
@@ -107,11 +125,12 @@ BadRecord Decoder::Teach(const Chunk& chunk, size_t from, int64_t most_records, 
   // A message is whole in memory, whatever its size.
   BadRecord misfit{.is_too_large = IsTooLarge(chunk, reader) && chunk.origin->format->framing != Framing::kMessages};
   if (!misfit.is_too_large) misfit.raw = reader.Raw();
+  misfit.is_too_large |= chunk.IsDelete(from);  // As a dead letter, it would come back as a row.
   misfit.format = misfit.is_too_large ? chunk.origin->format : LetterFormat(chunk, KindOf(chunk, options), reader);
   bool has_more = reader.Next();
   misfit.extent = {.size = reader.offset() - from, .lines = reader.lines()};
   for (int64_t taught = 1; !verdict && has_more && taught < most_records; ++taught, has_more = reader.Next()) {
-    if (teach()) break;
+    if (chunk.IsDelete(reader.offset()) || teach()) break;
   }
   misfit.refusal = std::move(verdict).value_or(Refusal{
       .reason =

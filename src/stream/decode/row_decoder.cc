@@ -29,6 +29,14 @@ bool RowDecoder::Append(RecordReader& reader) {
   return fits;
 }
 
+bool RowDecoder::AppendDelete(RecordReader& reader) {
+  cells_ = piece_->rows().width();
+  const bool fits =
+      piece_->layout()->keying.is_bound() && reader.Append(piece_->partial()) && piece_->EndDelete(*input_);
+  fits ? piece_->Keep() : piece_->TakeBack();
+  return fits;
+}
+
 bool RowDecoder::AppendAnyWay(RecordReader& reader) {
   if (tries_plain_) [[likely]] {
     if (AppendPlain(reader)) return true;

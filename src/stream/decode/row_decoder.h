@@ -22,6 +22,9 @@ class RowDecoder {
   // False, with nothing appended, if the record does not fit.
   bool Append(RecordReader& reader);
 
+  // The same for a row that stands for the delete of its key.
+  bool AppendDelete(RecordReader& reader);
+
   // The slots that the last Append() took.
   int64_t cells() const { return cells_; }
 

@@ -76,6 +76,12 @@ class RowReader final : public RecordReader {
   void Open(const Chunk& chunk, size_t from) override {
     type_ = StructType(chunk.schema->fields);
     rows_.emplace(type_, Unwrap(chunk.rows->ToStructArray()));
+    chunk_ = &chunk;
+    if (chunk.deletes) {
+      key_type_ = StructType({});
+      for (const int column : chunk.deletes->columns) key_type_.fields.push_back(chunk.schema->fields[column]);
+      keys_.emplace(key_type_, Unwrap(Unwrap(chunk.rows->SelectColumns(chunk.deletes->columns))->ToStructArray()));
+    }
     first_ = next_ = from;
     end_ = chunk.size();
   }
@@ -90,7 +96,7 @@ class RowReader final : public RecordReader {
 
   std::string_view Raw() override {
     if (json_.empty()) {
-      rows_.value().AppendJson(static_cast<int64_t>(offset()), json_);
+      (chunk_->IsDelete(offset()) ? keys_ : rows_).value().AppendJson(static_cast<int64_t>(offset()), json_);
       json_.append(kChunkPadding, ' ');
     }
     return {json_.data(), json_.size() - kChunkPadding};
@@ -108,6 +114,9 @@ class RowReader final : public RecordReader {
  private:
   Type type_;
   std::optional<ColumnText> rows_;
+  const Chunk* chunk_ = nullptr;
+  Type key_type_;
+  std::optional<ColumnText> keys_;  // All that a delete needs.
   size_t first_ = 0;
   size_t next_ = 0;
   size_t end_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>

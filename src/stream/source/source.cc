@@ -67,7 +67,8 @@ std::unique_ptr<Source> OpenSource(std::shared_ptr<Storage> storage, const Sourc
                                    const Runtime& runtime) {
   std::vector<std::unique_ptr<Source>> sources;
   SourceOptions files = options;
-  std::erase_if(files.names, [](const std::string& name) { return IsKafkaUrl(name) || IsTableSource(name) || IsPipe(name); });
+  std::erase_if(files.names,
+                [](const std::string& name) { return IsKafkaUrl(name) || IsTableSource(name) || IsPipe(name); });
   if (!files.names.empty()) sources.push_back(OpenFileSource(std::move(storage), std::move(files), runtime));
   std::set<std::string> pipes;
   for (const std::string& name : options.names) {
