@@ -56,7 +56,7 @@ struct Origin {
 inline constexpr size_t kChunkPadding = 64;
 
 // The rows of a chunk that stand for deletes.
-struct RowDeletes {
+struct DeleteMarks {
   std::vector<bool> marks;   // For each row that the chunk had at first.
   std::vector<int> columns;  // Those that count in such a row: they hold the key and the version.
 };
@@ -86,7 +86,7 @@ struct Chunk {
   std::optional<FilePosition> completes;
 
   // For the changes of a table. The second gives the position to record while so many rows remain.
-  std::shared_ptr<const RowDeletes> deletes;
+  std::shared_ptr<const DeleteMarks> deletes;
   std::function<FilePosition(size_t)> position_before;
 
   size_t size() const;

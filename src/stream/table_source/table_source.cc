@@ -174,8 +174,8 @@ class TableSource final : public Source {
     throw Error(*refusal_);
   }
 
-  std::shared_ptr<const RowDeletes> DeletesIn(const ChangeBatch& batch) const {
-    auto deletes = std::make_shared<RowDeletes>();
+  std::shared_ptr<const DeleteMarks> DeletesIn(const ChangeBatch& batch) const {
+    auto deletes = std::make_shared<DeleteMarks>();
     for (const ChangeType type : batch.changes.types) deletes->marks.push_back(type == ChangeType::kDelete);
     std::vector<FieldId> counted = batch.start.step->key;
     if (const Field* version = batch.schema->FindField(order_by_)) counted.push_back(version->id);
