@@ -10,6 +10,7 @@
 #include "maintenance/expiry/retention.h"
 #include "maintenance/policy.h"
 #include "stream/progress/ledger.h"
+#include "stream/table_source/table_positions.h"
 #include "table/consumers.h"
 
 namespace calve {
@@ -32,6 +33,8 @@ std::string PositionInWords(Storage& storage, const StreamProgress& stream) {
   const FilePositions files = Ledger().All(storage, stream);
   if (files.size() == 1 && files.begin()->second.cursor.empty()) {
     parts.push_back(Format("line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first));
+  } else if (files.size() == 1) {
+    parts.push_back(DescribeTablePosition(files.begin()->second));
   } else if (!files.empty()) {
     parts.push_back(Plural(std::ssize(files), "source"));
   }
@@ -58,7 +61,7 @@ ResultRow ConsumerSummaries(const Table& table) {
   for (const auto& [tag, ref] : metadata.refs) {
     if (!ref.is_tag || !tag.starts_with(kConsumerTagPrefix)) continue;
     if (!plan) plan = PlanRetention(metadata, {}, table.runtime().clock->WallMillis());
-    const std::string name = tag.substr(kConsumerTagPrefix.size());
+    const std::string name(ConsumerOfTag(tag));
     const Snapshot& at = *metadata.FindSnapshot(ref.snapshot_id);
     const SequenceNumber newest = metadata.Head() != nullptr ? metadata.Head()->sequence_number : 0;
     rows.push_back(

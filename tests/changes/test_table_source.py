@@ -1,5 +1,6 @@
 """`calve ingest table:…`: one table follows another, exactly once."""
 
+import signal
 from random import Random
 
 import pytest
@@ -180,9 +181,9 @@ def test_a_chain_of_followers_through_kills_and_compaction(calve, driver, seed):
         table.upsert(random.sample(range(60), 25), f"v{turn}", equality=random.random() < 0.3)
         table.delete(f"id > {random.randrange(30, 60)}")
         driver.compact("db.t", rewrite_all=True)
-        wait_until(lambda: head(calve, "db.copy") != start)  # noqa: B023
+        wait_until(lambda: head(calve, "db.copy") != start or process.poll() is not None)  # noqa: B023
         process.kill()
-        process.wait()
+        assert process.wait() == -signal.SIGKILL, process.stderr.read()
     calve.run(*COPY)
     assert is_equal(calve)
     wait_until(lambda: last.poll() is not None or is_equal(calve, "db.third"))

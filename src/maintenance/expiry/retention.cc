@@ -119,7 +119,7 @@ class RetentionPlanner {
       if (kept_.contains(position->id) && next != table_.snapshots.end() && (*next)->timestamp_ms > now_ms_ - kDayMs) {
         continue;
       }
-      plan_.stale_consumers.push_back({.name = name.substr(kConsumerTagPrefix.size()),
+      plan_.stale_consumers.push_back({.name = std::string(ConsumerOfTag(name)),
                                        .snapshot_id = position->id,
                                        .timestamp_ms = position->timestamp_ms});
     }

@@ -10,6 +10,9 @@
 // written as null, which Java refuses.
 namespace calve {
 
+// As ToString() spells it.
+Type ReadPrimitiveName(std::string_view text);
+
 Schema ReadSchemaJson(const JsonView& json);
 void WriteSchemaJson(JsonWriter& out, const Schema& schema);
 

@@ -146,6 +146,12 @@ void WriteTypeJson(JsonWriter& out, const Type& type) {
 
 }  // namespace
 
+Type ReadPrimitiveName(std::string_view text) {
+  std::optional<Type> type = ParsePrimitiveName(text);
+  if (!type) Fail(ErrorKind::kInvalid, "{} is no primitive type", Quote(text));
+  return *std::move(type);
+}
+
 Schema ReadSchemaJson(const JsonView& json) {
   Schema schema{.id = json.FindInt("schema-id").value_or(0),
                 .fields = ReadFieldsJson(json),

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "spec/ddl.h"
+#include "spec/codec/json.h"
 
 namespace calve {
 namespace {
@@ -180,7 +180,7 @@ SourceType ReadConnectSchema(const Datum& schema) {
   if (!LookUpType(kLogicalTypes, schema.TextOf("name"), type)) type = ConnectBaseType(schema);
   // What `calve changes` adds where Connect has no exact type.
   if (const std::string_view exact = parameters->TextOf("iceberg.type"); !exact.empty() && type.parts.empty()) {
-    if (Type named = ParseTypeName(exact); !named.is_nested()) type.field.type = std::move(named);
+    type.field.type = ReadPrimitiveName(exact);
   }
   return type;
 }

@@ -189,7 +189,9 @@ void TopicTransactions::Produce(const std::string& topic, int32_t partition, std
          FormatByteSize(std::ssize(value_bytes)), topic);
   }
   // The transaction has failed in the background. Any call about it says why.
-  if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL) Call("publish to " + topic, begin);
+  if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__FENCED) {
+    Call("publish to " + topic, begin);
+  }
   throw producer_.ErrorFor(code, "publish to " + topic);
 }
 

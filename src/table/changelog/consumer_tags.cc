@@ -22,12 +22,8 @@ struct ConsumerTag {
 
 std::optional<ConsumerTag> ParseConsumerTag(std::string_view tag, const SnapshotRef& ref) {
   if (!ref.is_tag || !tag.starts_with(kConsumerTagPrefix)) return std::nullopt;
-  tag.remove_prefix(kConsumerTagPrefix.size());
-  const size_t at = tag.rfind('@');
-  if (at == std::string_view::npos) return ConsumerTag{.name = std::string(tag)};
-  const std::string_view rest = tag.substr(at + 1);
-  const std::optional<int64_t> step = ParseInteger(rest.substr(0, rest.find('-')));
-  return ConsumerTag{.name = std::string(step ? tag.substr(0, at) : tag), .step = step};
+  const std::string_view rest = tag.contains('@') ? tag.substr(tag.rfind('@') + 1) : "";
+  return ConsumerTag{.name = std::string(ConsumerOfTag(tag)), .step = ParseInteger(rest.substr(0, rest.find('-')))};
 }
 
 // The age keeps other engines' expiry from it, whatever the table's default.
