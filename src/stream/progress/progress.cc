@@ -9,8 +9,8 @@
 namespace calve {
 namespace {
 
-// Version 2 adds topics and keys. A program that knows only 1 would drop them, so it must refuse; without any, it need
-// not.
+// Version 2 adds topics, cursors and keys. A program that knows only 1 would drop them, so it must refuse; without any,
+// it need not.
 constexpr int kProgressVersion = 2;
 
 StreamProgress StreamFromJson(const StreamJson& json) {
@@ -72,8 +72,11 @@ std::optional<Progress> ReadProgressAt(const TableMetadata& table, const Snapsho
 }
 
 std::string SerializeProgress(const Progress& progress) {
-  const bool has_more = std::ranges::any_of(
-      progress, [](const auto& entry) { return !entry.second.topics.empty() || !entry.second.keyed.empty(); });
+  const auto has_cursor = [](const FilePosition& position) { return !position.cursor.empty(); };
+  const bool has_more = std::ranges::any_of(progress, [&](const auto& entry) {
+    const StreamProgress& stream = entry.second;
+    return !stream.topics.empty() || !stream.keyed.empty() || std::ranges::any_of(stream.recent, has_cursor);
+  });
   StreamJson json = {{"version", has_more ? kProgressVersion : 1}, {"streams", StreamJson::object()}};
   for (const auto& [name, stream] : progress) json["streams"][name] = StreamToJson(stream);
   return json.dump();

@@ -45,7 +45,7 @@ ChangeCursor ChangeBatch::After(int64_t count) const {
     return {.table_uuid = start.table_uuid, .steps = start.steps + 1, .from = snapshot_id()};
   }
   ChangeCursor cursor = start;
-  cursor.step->taken += count;
+  cursor.step.value().taken += count;
   return cursor;
 }
 
