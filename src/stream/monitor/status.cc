@@ -142,7 +142,8 @@ std::string IngestStatus::Metrics() {
       UnlessItFails(
           [&] { AddStoredMetrics(page, labels, *version->metadata, options_.stream, runtime_.clock->WallMillis()); });
     }
-    if (tables.size() > 1 || !monitor->started) continue;
+    // A template of names is no table, and so holds no positions.
+    if (monitor != &monitor_ || !monitor->started || table.contains("{}")) continue;
     UnlessItFails([&] {
       if (const std::optional<int64_t> lag = MeasureFileLag(*sources_, options_, version)) {
         page.Add("calve_lag_bytes", "Bytes in the source files beyond the committed positions.", labels,
