@@ -71,7 +71,7 @@ void World::EndFaults() {
 Fault World::ChooseFault(Step step) {
   if (faults_left_ == 0) return Fault::kNone;
   if (const auto& only = schedule_.only) return only->step + 1 == std::ssize(trace_.steps) ? only->fault : Fault::kNone;
-  const bool is_overdue = trace_.faults.empty() && std::ssize(trace_.steps) >= steps_per_fault_;
+  const bool is_overdue = trace_.faults.empty() && std::ssize(trace_.steps) >= steps_per_fault_ - 35;
   if (!is_overdue && !dice_->OneIn(step == Step::kSwap ? 5 : steps_per_fault_)) return Fault::kNone;
   while (true) {
     const auto fault = static_cast<Fault>(dice_->Between(1, kFaultNames.size() - 1));
