@@ -6,6 +6,8 @@
 #include <random>
 #include <string>
 
+#include "table/rows/index/key_store.h"
+
 namespace calve {
 namespace {
 
@@ -29,6 +31,29 @@ TEST(KeyMap, AgreesWithAMapOnKeysOfEveryLength) {
     ASSERT_EQ(map.Find(key).transform(RowOfEntry), expected);
     ASSERT_EQ(map.Put(key, {.row = row}).transform(RowOfPlace), expected);
     model[key] = row;
+  }
+}
+
+TEST(KeyStore, AgreesWithAMapInMemoryAndOnDisk) {
+  for (const int64_t memory : {int64_t{1} << 30, int64_t{32} << 10}) {
+    std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must replay.
+    uint32_t row = 0;
+    const auto is_live = [&](RowPlace place) { return place.row + 4000 > row; };
+    KeyStore store({.memory_bytes = memory, .spill_folder = testing::TempDir()}, is_live);
+    std::map<std::string, std::pair<uint32_t, std::string>> model;
+    for (; row < 20'000; ++row) {
+      const std::string key = IntegerKey(random() % 5000) + std::string(random() % 2, 'k');
+      const std::optional<KeyEntry> found = store.Find(key);
+      const auto known = model.find(key);
+      const bool lives = known != model.end() && is_live({.row = known->second.first});
+      ASSERT_EQ(found && is_live(found->place), lives);
+      if (lives) {
+        ASSERT_EQ(std::pair(found->place.row, std::string(found->version)), known->second);
+      }
+      model[key] = {row, std::string(random() % 3, static_cast<char>(row))};
+      store.Put(key, {.row = row}, model[key].second);
+      ASSERT_LE(store.memory(), memory);
+    }
   }
 }
 

@@ -140,6 +140,7 @@ class KeyedCommits::State {
            attempt.table().Label());
     }
     if (std::exchange(planned_number_, checkpoint.number) != checkpoint.number) planned_ = {};
+    known_.memory = attempt.table().memory();
     KeyedProgress own = ParseKeyedProgress(progress[options_.stream].keyed);
     const KeyedTable before = TableBefore(table, checkpoint, progress, own);
     const KeyRoom room{.memory_bytes = options_.memory_limit / kTouchedShare, .spill_folder = options_.spill_folder};

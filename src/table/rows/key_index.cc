@@ -61,7 +61,8 @@ void KeyIndex::Follow(const Table& table, const Snapshot* snapshot, KnownFiles k
       known = {};
     }
     if (files_.is_running_out_of_numbers()) Clear();
-    files_.Follow(table, snapshot, known.deletes, check);
+    FollowAids aids{.deletes = std::move(known.deletes), .memory = known.memory, .before_read = check};
+    files_.Follow(table, snapshot, aids);
     ForgetDeadRepeats();
     places_.SetMemory(memory_bytes_);
     if (files_.unread().size() == files_.size() && !scope_.wanted) {

@@ -29,6 +29,7 @@ struct KnownFiles {
   std::vector<std::string> data;
   std::function<void(const Visitor&)> visit_rows;
   std::map<std::string, PositionsByPath> deletes;
+  std::shared_ptr<const TableMemory> memory;  // Of the handle that committed them.
 };
 
 // Where the live rows of each key are, across all of a table's partitions. It is a cache of one snapshot, and learns

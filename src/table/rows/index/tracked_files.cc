@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/table_memory.h"
 #include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
 
@@ -30,14 +31,13 @@ bool Reaches(const TrackedDeletes& deletes, const TrackedFile& file) {
          deletes.entry->sequence_number.value_or(0) >= file.entry.sequence_number.value_or(0);
 }
 
-void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known,
-                          const std::function<void()>& before_read) {
+void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, FollowAids& aids) {
   // Not by the snapshot's id, which a transaction gives to different contents on each attempt.
   if (snapshot == nullptr || manifest_list_.empty() || snapshot->manifest_list != manifest_list_) {
-    FollowManifests(table, snapshot, before_read);
+    FollowManifests(table, snapshot, aids);
     manifest_list_ = snapshot != nullptr ? snapshot->manifest_list : "";
   }
-  ReadDeletes(table, known, before_read);
+  ReadDeletes(table, aids);
   for (const std::string& location : std::exchange(to_recount_, {})) {
     if (const auto file = files_.find(location); file != files_.end()) Recount(file->second);
   }
@@ -45,11 +45,13 @@ void TrackedFiles::Follow(const Table& table, const Snapshot* snapshot, std::map
 
 // All is read before anything changes. A file that only moves to another manifest is listed there before it is
 // unlisted.
-void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot,
-                                   const std::function<void()>& before_read) {
+void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot, const FollowAids& aids) {
   std::vector<ManifestFile> fresh;
   std::unordered_set<std::string> current;
-  if (snapshot != nullptr) fresh = LoadWholeManifestList(table, *snapshot);
+  if (snapshot != nullptr) {
+    auto remembered = aids.memory ? aids.memory->FindList(snapshot->manifest_list) : std::nullopt;
+    fresh = remembered ? *std::move(remembered) : LoadWholeManifestList(table, *snapshot);
+  }
   for (const ManifestFile& manifest : fresh) {
     if (current.insert(manifest.location).second || ListedLiveFiles(manifest) == 0) continue;
     Fail(ErrorKind::kInvalid, "the table lists {} twice, so its rows cannot be changed one by one", manifest.location);
@@ -57,8 +59,8 @@ void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot,
   std::erase_if(fresh, [&](const ManifestFile& manifest) { return manifests_.contains(manifest.location); });
   std::vector<std::vector<ManifestEntry>> entries(fresh.size());
   table.runtime().executor->ParallelFor(fresh.size(), [&](size_t at) {
-    before_read();
-    entries[at] = ReadEntries(table, fresh[at]);
+    aids.before_read();
+    entries[at] = ReadEntries(table, fresh[at], aids);
   });
 
   Entries changed_equalities;
@@ -87,7 +89,8 @@ void TrackedFiles::FollowManifests(const Table& table, const Snapshot* snapshot,
   if (!changed_equalities.empty()) FollowEqualities(table.metadata(), std::move(changed_equalities));
 }
 
-std::vector<ManifestEntry> TrackedFiles::ReadEntries(const Table& table, const ManifestFile& manifest) const {
+std::vector<ManifestEntry> TrackedFiles::ReadEntries(const Table& table, const ManifestFile& manifest,
+                                                     const FollowAids& aids) const {
   const FileFilter filter(filter_, table.metadata().SpecById(manifest.spec_id));
   ManifestReadOptions options;
   if (manifest.content == ManifestContent::kData) options.metric_fields = key_;
@@ -98,7 +101,11 @@ std::vector<ManifestEntry> TrackedFiles::ReadEntries(const Table& table, const M
     ++live;
     if (entry.file.content != FileContent::kData || filter.MayMatch(entry.file)) entries.push_back(std::move(entry));
   };
-  LoadManifest(table.storage(), table.metadata(), manifest, take, options);
+  if (const auto bytes = aids.memory ? aids.memory->FindManifest(manifest.location) : nullptr) {
+    ReadManifest(*bytes, manifest, table.metadata(), take, options);
+  } else {
+    LoadManifest(table.storage(), table.metadata(), manifest, take, options);
+  }
   if (const int64_t listed = ListedLiveFiles(manifest).value_or(0); live < listed) {
     Fail(ErrorKind::kInvalid, "cannot read manifest {}: it holds {}, but the manifest list says {}", manifest.location,
          Plural(live, "live file"), FormatCount(listed));
@@ -171,8 +178,7 @@ void TrackedFiles::FollowEqualities(const TableMetadata& table, Entries changed)
   }
 }
 
-void TrackedFiles::ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known,
-                               const std::function<void()>& before_read) {
+void TrackedFiles::ReadDeletes(const Table& table, FollowAids& aids) {
   std::vector<TrackedDeletes*> wanted;
   for (TrackedDeletes* deletes : unread_deletes_) {
     const std::string sole(SoleDataFileOf(deletes->entry->file));
@@ -182,14 +188,14 @@ void TrackedFiles::ReadDeletes(const Table& table, std::map<std::string, Positio
   std::vector<PositionsByPath> contents(wanted.size());
   table.runtime().executor->ParallelFor(wanted.size(), [&](size_t at) {
     const DataFile& file = wanted[at]->entry->file;
-    if (known.contains(file.location)) return;
-    before_read();
+    if (aids.deletes.contains(file.location)) return;
+    aids.before_read();
     contents[at] = ReadDeletedPositions(table.storage(), file);
   });
 
   for (size_t at = 0; at < wanted.size(); ++at) {
     TrackedDeletes& deletes = *wanted[at];
-    auto given = known.extract(deletes.entry->file.location);
+    auto given = aids.deletes.extract(deletes.entry->file.location);
     deletes.positions = std::move(given ? given.mapped() : contents[at]);
     unread_deletes_.erase(&deletes);
     deletes_by_scope_[deletes.scope].push_back(&deletes);

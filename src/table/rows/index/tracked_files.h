@@ -38,6 +38,15 @@ struct TrackedFile {
 // Whether position deletes apply to a file that they name.
 bool Reaches(const TrackedDeletes& deletes, const TrackedFile& file);
 
+// Where Follow() may find what it would otherwise read.
+struct FollowAids {
+  std::map<std::string, PositionsByPath> deletes;  // The contents of some delete files. Those used are moved from.
+  std::shared_ptr<const TableMemory> memory;       // May be null.
+
+  // Called from any thread before each file is read. It may throw a kUnavailable error.
+  std::function<void()> before_read;
+};
+
 // The files of one snapshot and the rows that position deletes take from them. It moves from snapshot to snapshot by
 // reading only the manifests and delete files that are new to it. For one thread at a time.
 //
@@ -50,12 +59,9 @@ class TrackedFiles {
   // Files in which no row can pass `filter` are left out. The metrics of `key` spare files from equality deletes.
   TrackedFiles(std::vector<FieldId> key, Expression filter) : key_(std::move(key)), filter_(std::move(filter)) {}
 
-  // `known` has the contents of some delete files, by location; those that are used are moved from. A file that is
-  // listed twice is a kInvalid error. After a kUnavailable error it can follow again; after any other, make a new one.
-  //
-  // `before_read` is called from any thread before each file is read, and may throw a kUnavailable error.
-  void Follow(const Table& table, const Snapshot* snapshot, std::map<std::string, PositionsByPath>& known,
-              const std::function<void()>& before_read);
+  // A file that is listed twice is a kInvalid error. After a kUnavailable error it can follow again; after any other,
+  // make a new one.
+  void Follow(const Table& table, const Snapshot* snapshot, FollowAids& aids);
 
   bool IsLive(RowPlace place) const;
   bool is_running_out_of_numbers() const { return next_number_ > kMostFiles / 2; }
@@ -91,14 +97,14 @@ class TrackedFiles {
   };
   using Entries = std::vector<std::shared_ptr<const ManifestEntry>>;
 
-  void FollowManifests(const Table& table, const Snapshot* snapshot, const std::function<void()>& before_read);
-  std::vector<ManifestEntry> ReadEntries(const Table& table, const ManifestFile& manifest) const;
+  void FollowManifests(const Table& table, const Snapshot* snapshot, const FollowAids& aids);
+  std::vector<ManifestEntry> ReadEntries(const Table& table, const ManifestFile& manifest,
+                                         const FollowAids& aids) const;
   TrackedFile* List(ManifestEntry entry);
   TrackedDeletes* ListDeletes(ManifestEntry entry, Entries& changed_equalities);
   void Unlist(const Listing& listing, Entries& changed_equalities);
   void FollowEqualities(const TableMetadata& table, Entries changed);
-  void ReadDeletes(const Table& table, std::map<std::string, PositionsByPath>& known,
-                   const std::function<void()>& before_read);
+  void ReadDeletes(const Table& table, FollowAids& aids);
   void Recount(TrackedFile& file);
   void Renumber(TrackedFile& file);
   void Delete(TrackedFile& file, const PositionSet& positions);
