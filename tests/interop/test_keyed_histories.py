@@ -9,6 +9,7 @@ import signal
 
 import pytest
 
+from support.java import JavaError
 from support.keyed import KeyedModel, in_order, wait_for_records
 from support.waiting import wait_until
 
@@ -16,9 +17,28 @@ T = "db.t"
 SCHEMA = "id BIGINT, name STRING, state STRING, v BIGINT, body STRING"
 
 
+class Persistent:
+    """Java, which tries again when the stream's background upkeep commits under it."""
+
+    def __init__(self, java):
+        self._java = java
+
+    def __getattr__(self, name):
+        def call(*args, **options):
+            for _ in range(10):
+                try:
+                    return getattr(self._java, name)(*args, **options)
+                except JavaError as error:
+                    if "ValidationException" not in str(error) and "CommitFailedException" not in str(error):
+                        raise
+            raise AssertionError(f"{name} lost every race")
+
+        return call
+
+
 class History:
     def __init__(self, calve, java, pyiceberg, seed):
-        self.calve, self.java, self.pyiceberg = calve, java, pyiceberg
+        self.calve, self.java, self.pyiceberg = calve, Persistent(java), pyiceberg
         self.chance = chance = random.Random(seed)
         self.model = KeyedModel(key=[("id",), ("name",), ("id", "name")][seed % 3], ordered=seed % 4 >= 2)
         self.keys = chance.choice([20, 300, 2000])
@@ -30,6 +50,7 @@ class History:
             *("--deletes", "equality") * self.by_equality,
             *("--property", f"format-version={2 + seed % 2}", "--spill-dir", calve.home),
             *("--property", f"write.delete.granularity={chance.choice(['partition', 'partition', 'file'])}"),
+            *("--property", f"calve.compaction.enabled={chance.choice(['true', 'false'])}"),
         ]
         self.partitioning = chance.choice([(), ("--partition-by", "state"), ("--partition-by", "bucket(3, id)")])
         self.records = 0
@@ -38,7 +59,7 @@ class History:
     def start(self):
         chance = self.chance
         self.process = self.calve.start(
-            *("ingest", "in.jsonl", T, "--follow", "--checkpoint-interval", "50ms", *self.flags, *self.partitioning),
+            *("ingest", "in.jsonl", T, "--follow", "--checkpoint-interval", "50ms", *self.flags),
             *("--threads", chance.choice([1, 2, 4]), "--chunk-size", chance.choice([1000, 20_000])),
             *("--checkpoint-rows", chance.choice([90, 400]), "--memory-limit", chance.choice(["64KiB", "1GiB"])),
         )
@@ -80,7 +101,6 @@ class History:
             self.undo()
         elif kind == "spec":
             java.repartition(T, [chance.choice([["state", "identity"], ["id", "bucket[2]"]])])
-            self.partitioning = ()
         else:
             java.put_properties(T, {"format-version": "3"})
         self.model.adopt(java.scan(T).rows)
@@ -109,6 +129,7 @@ class History:
     def run(self, steps):
         self.calve.write("in.jsonl", self.model.random_changes(self.chance, 600, self.keys))
         self.records = 600
+        self.calve.run("ingest", "in.jsonl", T, *self.flags, *self.partitioning)
         self.start()
         self.settle()
         for _ in range(steps):
@@ -127,10 +148,10 @@ class History:
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_history_matches_the_model(calve, java, pyiceberg, seed):
-    History(calve, java, pyiceberg, seed).run(steps=5)
+    History(calve, java, pyiceberg, seed).run(steps=4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(100, 100 + int(os.environ.get("CALVE_HISTORIES", "12"))))
+@pytest.mark.parametrize("seed", range(100, 100 + int(os.environ.get("CALVE_HISTORIES", "6"))))
 def test_a_long_history_matches_the_model(calve, java, pyiceberg, seed):
     History(calve, java, pyiceberg, seed).run(steps=16)

@@ -19,6 +19,7 @@ every_cut = pytest.mark.parametrize("cut", ["one checkpoint", "a checkpoint each
 def load(calve):
     def run(changes, *flags, cut="one checkpoint", version=2, file="in.jsonl", status=0):
         flags = ("--format", "debezium", "--key", "id", "--property", f"format-version={version}", *flags)
+        flags += ("--property", "calve.compaction.enabled=false")
         flags += ("--checkpoint-rows", 1) if cut == "a checkpoint each" else ()
         for some in [[one] for one in changes] if cut == "a run each" else [changes]:
             result = calve.run("ingest", calve.write(file, some, append=True), T, *flags, status=status)
@@ -264,6 +265,17 @@ def test_equality_deletes_on_request(calve, java, load):
     assert in_order(java.scan(T).rows) == in_order(calve.rows(T)) == expected
     assert live(java, EQUALITY_DELETES)
     assert "--deletes equality never reads" in load([], *flags, "--order-by", "state", status=2)
+
+
+def test_a_key_whose_type_is_widened_is_still_found(calve, java, load, rows):
+    load(creations([1, 2], n=0), "--schema", "id INT")
+    process = follow(calve)
+    calve.write("in.jsonl", creations([1], n=1), append=True)
+    wait_for_records(calve, T, 3, process)
+    java.alter_column(T, "widen", "id", "long")
+    calve.write("in.jsonl", creations([2, 1 << 40], n=1), append=True)
+    wait_for_records(calve, T, 5, process)
+    assert rows() == [{"id": number, "n": 1} for number in (1, 2, 1 << 40)]
 
 
 def test_format_version_1_is_refused(calve, load):

@@ -94,6 +94,7 @@ class CommitFaults : public CatalogFixture {
     disk->Replace(JoinLocation(warehouse, name), text);
     return {.sources = {JoinLocation(warehouse, name)},
             .table = events,
+            .properties = {{"calve.compaction.enabled", "false"}, {"calve.statistics.enabled", "false"}},
             .key = keyed ? std::vector<std::string>{"id"} : std::vector<std::string>(),
             .checkpoint_rows = 2};
   }
@@ -217,6 +218,25 @@ TEST_F(CommitFaults, TheIndexIsBuiltOverAFaultAndSaysSoMeanwhile) {
   EXPECT_EQ(opened, 3);
   EXPECT_EQ(announced, 3);
   EXPECT_FALSE(monitor.rebuilding_index);
+}
+
+TEST_F(CommitFaults, AStopEndsTheBuildingOfTheIndex) {
+  constexpr int kFiles = 20;
+  std::vector<std::pair<int, int>> rows;
+  rows.reserve(2 * kFiles);
+  for (int id = 0; id < 2 * kFiles; ++id) rows.emplace_back(id, 0);
+  ASSERT_EQ(Run(real, Job("first", rows, true)), std::nullopt);
+  std::atomic<int> opened = 0;
+  std::atomic<bool> is_stopped = false;
+  const auto hook = [&](std::string_view action, const std::string& location) {
+    if (action != "open" || !location.ends_with(".parquet")) return;
+    ++opened;
+    is_stopped = true;
+  };
+  const Table table = Table::Load(std::make_shared<HookedCatalog>(real, hook), events, runtime);
+  KeyedCommits({.memory_limit = 1 << 30}).Prepare(table, {1}, 0, [&] { return is_stopped.load(); });
+  EXPECT_GE(opened, 1);
+  EXPECT_LE(opened, runtime.executor->concurrency());
 }
 
 TEST_F(CommitFaults, ACheckpointThatComesTwiceIsCommittedOnce) {

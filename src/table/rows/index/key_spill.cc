@@ -39,43 +39,6 @@ std::unique_ptr<Descriptor> LockSpillFolder(const std::string& path) {
   }
 }
 
-class SpillFolder {
- public:
-  explicit SpillFolder(const std::string& parent) {
-    RemoveAbandoned(parent);
-    // Another process may take a new folder for abandoned before we have locked it.
-    for (int tries = 0; tries < 10 && !lock_; ++tries) {
-      std::string path = Format("{}/{}XXXXXX", parent, kSpillPrefix);
-      if (mkdtemp(path.data()) == nullptr) FailWithErrno(errno, "make a folder for the table's keys in", parent);
-      lock_ = LockSpillFolder(path);
-      if (!lock_) rmdir(path.c_str());
-    }
-    if (!lock_) Fail(ErrorKind::kIo, "cannot lock a folder for the table's keys in {}", parent);
-  }
-  ~SpillFolder() { Remove(path()); }
-  SpillFolder(const SpillFolder&) = delete;
-  SpillFolder& operator=(const SpillFolder&) = delete;
-
-  const std::string& path() const { return lock_->path(); }
-
- private:
-  static void Remove(const std::string& path) {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-
-  static void RemoveAbandoned(const std::string& parent) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator at(parent, error), end; !error && at != end; at.increment(error)) {
-      const std::string name = at->path().filename();
-      if (!name.starts_with(kSpillPrefix) || name.size() != kSpillPrefix.size() + 6) continue;
-      if (const auto lock = LockSpillFolder(at->path())) Remove(lock->path());
-    }
-  }
-
-  std::unique_ptr<Descriptor> lock_;
-};
-
 std::string TemporaryFolder() {
   const char* folder = secure_getenv("TMPDIR");
   return folder != nullptr && *folder != '\0' ? folder : "/tmp";
@@ -114,6 +77,43 @@ KeyEntry SpilledEntry(std::string_view value) {
 
 }  // namespace
 
+class KeySpillFolder {
+ public:
+  explicit KeySpillFolder(const std::string& parent) {
+    RemoveAbandoned(parent);
+    // Another process may take a new folder for abandoned before we have locked it.
+    for (int tries = 0; tries < 10 && !lock_; ++tries) {
+      std::string path = Format("{}/{}XXXXXX", parent, kSpillPrefix);
+      if (mkdtemp(path.data()) == nullptr) FailWithErrno(errno, "make a folder for the table's keys in", parent);
+      lock_ = LockSpillFolder(path);
+      if (!lock_) rmdir(path.c_str());
+    }
+    if (!lock_) Fail(ErrorKind::kIo, "cannot lock a folder for the table's keys in {}", parent);
+  }
+  ~KeySpillFolder() { Remove(path()); }
+  KeySpillFolder(const KeySpillFolder&) = delete;
+  KeySpillFolder& operator=(const KeySpillFolder&) = delete;
+
+  const std::string& path() const { return lock_->path(); }
+
+ private:
+  static void Remove(const std::string& path) {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  static void RemoveAbandoned(const std::string& parent) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator at(parent, error), end; !error && at != end; at.increment(error)) {
+      const std::string name = at->path().filename();
+      if (!name.starts_with(kSpillPrefix) || name.size() != kSpillPrefix.size() + 6) continue;
+      if (const auto lock = LockSpillFolder(at->path())) Remove(lock->path());
+    }
+  }
+
+  std::unique_ptr<Descriptor> lock_;
+};
+
 struct KeySpill::State {
   explicit State(const std::string& parent) : folder(parent) {}
 
@@ -131,7 +131,7 @@ struct KeySpill::State {
     batch.Clear();
   }
 
-  SpillFolder folder;
+  KeySpillFolder folder;
   std::unique_ptr<rocksdb::DB> database;
   rocksdb::WriteBatch batch;
   std::string value;
