@@ -2,7 +2,8 @@
 
 The input is a snapshot of KEYS orders and then as many changes to random ones, with a commit every 100,000 records.
 Its speed in input bytes is compared with that of appending the ingest benchmark's events, in the same run.
-The same is done on format version 3, and with a tenth of the keys and changes.
+Compaction is on, as by default, and the run ends with a round of it.
+The same is done on format version 3, without compaction, and with a tenth of the keys and changes.
 The index's size is the growth of peak memory from a table of KEYS integer keys to one of five times as many.
 Last, the same changes come from Kafka, to see how soon they are visible.
 """
@@ -78,11 +79,12 @@ def run(args: argparse.Namespace) -> list[Target]:
     sides = [
         changes_side("Changes", changes),
         changes_side("Changes, version 3", changes, "--property", "format-version=3"),
+        changes_side("Changes, no compaction", changes, "--property", "calve.compaction.enabled=false"),
         changes_side("A tenth of the keys", tenth),
         ingest.calve_side("Appends", events),
     ]
     results = harness.compare(sides, args.runs)
-    v2, v3, small, appends = (result.wall_seconds for result in results.values())
+    v2, v3, _, small, appends = (result.wall_seconds for result in results.values())
     key_bytes = (peak_bytes_with_index(5 * args.keys) - peak_bytes_with_index(args.keys)) / (4 * args.keys)
     harness.report_measurements(results)
     append_speed = event_bytes / appends

@@ -16,7 +16,15 @@ namespace {
 constexpr int kShardBits = 6;
 constexpr size_t kInlineKeyBytes = 9;  // What RowKeys makes of an integer.
 
-uint64_t HashKey(std::string_view key) { return ankerl::unordered_dense::hash<std::string_view>{}(key); }
+// An integer's key is a constant byte and a word. Folding one product would leave the top bits of a count too regular.
+uint64_t HashKey(std::string_view key) {
+  if (key.size() != kInlineKeyBytes) return ankerl::unordered_dense::hash<std::string_view>{}(key);
+  uint64_t word = 0;
+  std::memcpy(&word, key.data() + 1, sizeof word);
+  const ankerl::unordered_dense::hash<uint64_t> mix;
+  return mix(mix(word) ^ static_cast<uint8_t>(key.front()));
+}
+
 size_t ShardOfHash(uint64_t hash) { return hash >> (64 - kShardBits); }
 
 uint32_t LoadWord(const char* bytes) {
