@@ -90,6 +90,7 @@ MYSQL = [
 # The declared type, the value in a message, and the value in the table.
 DECLARED = [
     ("DATE", 19723, "2024-01-01"),
+    ("DATE", 5.0, "1970-01-06"),
     ("TIME", 3_600_000_001, "01:00:00.000001"),
     ("TIMESTAMP", 1704067200123, "2024-01-01T00:00:00.123000"),
     ("TIMESTAMP", 1704067200123456, "2024-01-01T00:00:00.123456"),

@@ -8,6 +8,7 @@
 
 #include "base/iso8601.h"
 #include "data/output/json_text.h"
+#include "spec/value_codec.h"
 #include "stream/cdc/time_counts.h"
 #include "stream/cdc/unscaled.h"
 #include "stream/format/cells.h"
@@ -41,6 +42,13 @@ std::string ShortestFloat(std::string_view number) {
   if (std::from_chars(number.begin(), number.end(), value).ec != std::errc()) return std::string(number);
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific).ptr};
+}
+
+// Such as 5, 5.0 or 5e3.
+std::optional<int64_t> ParseCount(std::string_view number) {
+  const std::optional<Int128> count = ParseDecimal(number, kMaxDecimalPrecision, 0);
+  if (!count || *count != static_cast<int64_t>(*count)) return std::nullopt;
+  return static_cast<int64_t>(*count);
 }
 
 bool IsVariableDecimal(const Datum& value) {
@@ -203,7 +211,7 @@ Verdict ValueWriter::WriteBytes(std::string_view text, Wire wire, Slot slot) {
 
 // With a unit of 0, it is the user's or else the evident one.
 Verdict ValueWriter::WriteCount(const Scalar& value, Wire wire, int64_t unit_nanos, Slot slot) {
-  const std::optional<int64_t> count = ParseInteger(value.text);
+  const std::optional<int64_t> count = ParseCount(value.text);
   if (count && unit_nanos == 0 && wire != Wire::kDays) {
     const auto& units = table_.format.time_units;
     auto given = units.empty() ? units.end() : units.find(MatchName(name_));
@@ -221,7 +229,8 @@ Verdict ValueWriter::WriteCount(const Scalar& value, Wire wire, int64_t unit_nan
   if (count && wire == Wire::kDays && std::in_range<int32_t>(*count)) text = FormatDate(*count);
   if (count && wire == Wire::kTime) text = TimeText(*count, unit_nanos);
   if (count && wire == Wire::kTimestamp) text = TimestampText(*count, unit_nanos);
-  if (!text) return Refuse("column {}: {} is out of range for a date or time", Quote(name_), Quote(value.text));
+  if (!text)
+    return Refuse("column {}: {} is no whole number in the range of a date or time", Quote(name_), Quote(value.text));
   const bool has_time_column = slot.column != nullptr && IsInstant(slot.column->rule.type());
   const bool is_zoned =
       has_time_column ? IsZoned(slot.column->rule.type()) : slot.type != nullptr && IsZoned(slot.type->field.type.id);

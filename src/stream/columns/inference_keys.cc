@@ -97,7 +97,8 @@ Verdict Inference::BindKey() {
     if (index == Column::kNone || std::ranges::contains(key, index)) continue;
     const Type& type = columns_[index].rule.field.type;
     if (!HasOrder(type) || type.id == TypeId::kFloat || type.id == TypeId::kDouble) {
-      return Refuse("column {} cannot be part of the key: it is a {}", Quote(name), ToString(type.id));
+      return Refuse("column {} cannot be part of the key: it is a {}. --schema gives a new column another type",
+                    Quote(name), ToString(type.id));
     }
     key.push_back(index);
   }
