@@ -194,7 +194,6 @@ def run(workload: Workload, runs: int) -> list[Target]:
         try:
             topic = broker.topic(PARTITIONS)
             snapshot_ends = fill_topic(broker, topic, workload)
-            broker.group_offsets("any", topic)  # A new broker takes seconds over its first group.
             batches = read_batches(folder / "data", topic)
             side = Side(
                 "Calve, from Kafka", ingest_command(broker.url(topic)), lambda at: check_table(at, workload.expected)

@@ -196,3 +196,14 @@ def test_a_log_that_was_cut_and_has_grown_again_stops_the_job(calve, broker, fol
     follow_advice(calve, message, "--to 0:3")
     calve.run("ingest", broker.url(topic), "db.t")
     assert ids(calve) == list(range(9))
+
+
+def test_a_start_is_kept_while_the_coordinator_is_not_ready(calve, tmp_path):
+    broker = Broker(tmp_path / "new", with_groups=False)
+    try:
+        topic = broker.topic()
+        broker.produce(topic, numbered(0, 3))
+        calve.run("ingest", broker.url(topic), "db.t", "--start", "latest")
+        assert broker.group_offsets(GROUP, topic) == {0: 3}
+    finally:
+        broker.stop()

@@ -9,11 +9,11 @@ import socket
 import subprocess
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Message,
@@ -104,8 +104,8 @@ class Kafka:
 
     def group_offsets(self, group: str, topic: str) -> dict[int, int]:
         """By partition."""
-        found = self.admin(lambda client: client.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]))
-        return {each.partition: each.offset for each in found.topic_partitions if each.topic == topic}
+        found = self._committed(group, [TopicPartition(topic, number) for number in self.topics()[topic].partitions])
+        return {each.partition: each.offset for each in found if each.offset >= 0}
 
     def producer(self, settings: Mapping[str, object] | None = None) -> Producer:
         return Producer({**self.settings, "enable.idempotence": True, **(settings or {})})
@@ -140,6 +140,11 @@ class Kafka:
         consumer.close()
         return sorted(messages, key=lambda message: (message.partition(), message.offset()))
 
+    def _committed(self, group: str, partitions: list[TopicPartition]) -> list[TopicPartition]:
+        # An admin client crashes on this question while the group's coordinator is not ready.
+        with closing(Consumer({**self.settings, "group.id": group, "enable.auto.commit": False})) as consumer:
+            return consumer.committed(partitions, HANG_SECONDS)
+
     def _wait_for_partition(self, topic: str, partition: int) -> None:
         def has_leader() -> bool:
             try:
@@ -163,6 +168,7 @@ class Broker(Kafka):
         listeners: Iterable[str] = (),
         config: Mapping[str, object] | None = None,
         jvm: Iterable[str] = ("-Xmx512m", "-XX:TieredStopAtLevel=1"),
+        with_groups: bool = True,
     ) -> None:
         names = ["CONTROLLER", "PLAINTEXT", *listeners]
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in zip(names, free_ports(len(names)), strict=True)}
@@ -176,7 +182,7 @@ class Broker(Kafka):
         self._java += ["-XX:+UseSerialGC", *jvm, "-cp", f"{install()}/*"]
         self.process: subprocess.Popen | None = None
         self._format(folder / "data")
-        self.start()
+        self.start(with_groups=with_groups)
 
     def _defaults(self, folder: Path) -> dict[str, object]:
         return {
@@ -212,16 +218,20 @@ class Broker(Kafka):
         done = subprocess.run([*self._java, *command, self._config], capture_output=True, text=True, check=False)
         assert done.returncode == 0, f"cannot format {data}: {done.stdout}{done.stderr}"
 
-    def start(self) -> None:
+    def start(self, *, with_groups: bool = True) -> None:
+        """Consumer groups are ready some time after topics."""
         with self._log.open("ab") as log:
             self.process = subprocess.Popen([*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log)
 
         def answers() -> bool:
             assert self.process.poll() is None, self._log.read_text()
             try:
-                return bool(AdminClient(self.settings).list_topics(timeout=0.5).brokers)
+                AdminClient(self.settings).list_topics(timeout=0.5)
+                if with_groups:
+                    self._committed("any", [TopicPartition("any", 0)])
             except KafkaException:
                 return False
+            return True
 
         try:
             wait_until(answers)

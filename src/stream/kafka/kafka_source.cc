@@ -154,7 +154,7 @@ class KafkaSource final : public Source {
     // Until it is pinned this may be tried again, and the end must not move on meanwhile.
     const Survey& basis = point.kind == TopicPoint::Kind::kLatest ? *first_survey_ : survey;
     return starts_[topic] =
-               PinStart(client_, kafka, topic, PositionAt(client_, basis, topic, point, cancelled), purpose, cancelled);
+               PinStart(kafka, *clock_, topic, PositionAt(client_, basis, topic, point, cancelled), purpose, cancelled);
   }
 
   // Takes in a topic that is new to the reader, or its new partitions.

@@ -130,6 +130,7 @@ KafkaReply<PartitionOffsets> ListOffsets(const KafkaClient& client, const TopicI
 }
 
 KafkaReply<GroupOffsets> ReadGroupOffsets(const KafkaClient& client, const std::string& group) {
+  Assert(KafkaQueue(rd_kafka_queue_get_consumer(client.handle())) != nullptr, "the client needs a group");
   const std::string action = Format("read the offsets of consumer group {}", Quote(group));
   const auto send = [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
     rd_kafka_ListConsumerGroupOffsets_t* request = rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), nullptr);

@@ -68,6 +68,7 @@ struct GroupOffset {
 };
 using GroupOffsets = std::map<TopicPartition, GroupOffset>;
 
+// The client must have a group.id: without one, librdkafka crashes if the group's coordinator moves or is not ready.
 KafkaReply<GroupOffsets> ReadGroupOffsets(const KafkaClient& client, const std::string& group);
 
 // Answers true. The broker refuses if the group has live members.

@@ -23,7 +23,7 @@ TopicWatch::TopicWatch(const KafkaClient& client, std::vector<std::string> topic
       warns_(warns),
       clock_(std::move(clock)),
       topics_(std::move(topics)),
-      group_(client, options_.writes_to_group ? GroupOf(options_) : "", clock_) {}
+      group_(client, options_, clock_) {}
 
 TopicWatch::~TopicWatch() {
   ApplyMarks();
