@@ -3,8 +3,8 @@
 `calve ingest` loads a snapshot of the orders and then 360 checkpoints of changes to uniformly random keys, an hour's
 worth at the default interval. They come back to back, so background upkeep has far less time than it would in an hour.
 The copy is the same rows after `calve maintain --rewrite-all`. Each scan is timed inside a process that stays up, and
-reads from the page cache. The table is scanned as the last commit of the stream left it, and at earlier points of the
-hour, each against the copy by its time for a row.
+reads from the page cache. The target is for the table as `ingest` leaves it. It is also scanned as it was at six points
+of the hour, each against the copy by its time for a row.
 
 Write amplification is all that was written to data and delete files, over what the stream itself wrote.
 """
@@ -70,11 +70,12 @@ def measure(workload: Workload, args: argparse.Namespace, version: int) -> list[
 
         def seconds_for_a_row(snapshot: Snapshot | None) -> float:
             result = driver.time_scan(TABLE, sums=SUMMED, snapshot=snapshot.snapshot_id if snapshot else None)
-            if snapshot is None or snapshot is commits[-1]:
+            if snapshot is None or snapshot is snapshots[-1]:
                 checked_seconds("Calve", result, workload.expected)
             return float(result["seconds"] / result["rows"])
 
         points = {f"minute {60 - 60 * n // POINTS}": commits[-1 - COMMITS * n // POINTS] for n in range(POINTS)}
+        points = {"as left": snapshots[-1], **points}
         sides = {name: partial(seconds_for_a_row, point) for name, point in {"copy": None, **points}.items()}
         for warm_up in sides.values():
             warm_up()
@@ -94,7 +95,7 @@ def measure(workload: Workload, args: argparse.Namespace, version: int) -> list[
         f"  write amplification: {rows / new_rows:.2f} by rows, {written / (written - by_upkeep):.2f} by bytes "
         f"({by_upkeep / harness.MEGABYTE:.0f} MB of {written / harness.MEGABYTE:.0f} MB by upkeep)"
     )
-    return [Target(f"v{version} scan against a compacted copy", seconds["minute 60"] / seconds["copy"], at_most=1.5)]
+    return [Target(f"v{version} scan against a compacted copy", seconds["as left"] / seconds["copy"], at_most=1.5)]
 
 
 def run(args: argparse.Namespace) -> list[Target]:
