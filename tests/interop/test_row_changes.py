@@ -159,7 +159,7 @@ def test_equality_deletes_hold_only_the_key(calve, driver):
     assert len(calve.pyiceberg(T).spec().fields) == 1
 
 
-@pytest.mark.parametrize("options", [{}, {"index": INDEX}, {"index": 1}, {"equality": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"index": INDEX}, {"index": 10_000}, {"equality": True}], ids=str)
 def test_the_last_of_a_key_wins_over_all_old_rows(driver, expect, options):
     create(driver)
     driver.append_rows(T, rows=orders([1, 1, 2]))
