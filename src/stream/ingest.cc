@@ -116,6 +116,7 @@ class IngestRun final : public SteppedRun {
     return fits;
   }
 
+  void ForgetIndex() override { committer_.ForgetIndex(); }
   void PokeUpkeep() override { upkeep_.Poke(); }
   void FinishUpkeep() override { upkeep_.Finish(); }
 

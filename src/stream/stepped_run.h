@@ -21,6 +21,9 @@ class SteppedRun {
   // Deletes the files, forgets what was inferred from them, and rewinds the source.
   virtual void Abandon() = 0;
 
+  // Frees the key index, if there is one. The next commit that needs it reads the keys again.
+  virtual void ForgetIndex() = 0;
+
   // Background upkeep starts by itself after a commit. These are for an idle table, and for the end of a bounded run.
   virtual void PokeUpkeep() = 0;
   virtual void FinishUpkeep() = 0;

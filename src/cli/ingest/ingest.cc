@@ -7,6 +7,8 @@
 #include "cli/ingest/format_flags.h"
 #include "cli/ingest/job_file.h"
 #include "cli/ingest/progress_display.h"
+#include "cli/ingest/registry_flags.h"
+#include "cli/ingest/routing_flags.h"
 #include "cli/ingest/supervision.h"
 #include "cli/kafka_flags.h"
 #include "cli/print.h"
@@ -15,6 +17,7 @@
 #include "spec/sql_tokens.h"
 #include "storage/local_storage.h"
 #include "stream/dead_letters/letters.h"
+#include "stream/routing/name_template.h"
 
 namespace calve {
 namespace {
@@ -23,10 +26,14 @@ struct IngestFlags {
   std::vector<std::string> words;
   std::vector<std::string> properties;
   IngestOptions options;
+  RoutingOptions routing;
+  HttpOptions registry;
   MetricsFlags metrics;
   bool dry_run = false;
   OutputForm form = OutputForm::kTable;
 };
+
+bool IsTemplate(const TableName& table) { return table.name.contains("{}"); }
 
 IngestOptions OptionsFrom(const IngestFlags& flags) {
   if (flags.words.size() < 2)
@@ -34,6 +41,10 @@ IngestOptions OptionsFrom(const IngestFlags& flags) {
   IngestOptions options = flags.options;
   options.sources.assign(flags.words.begin(), flags.words.end() - 1);
   options.table = ParseTableName(flags.words.back());
+  if (IsTemplate(options.table) && !flags.routing.is_on()) {
+    Fail(ErrorKind::kUsage, "the {{}} in the table's name needs --route-by or --topic-pattern");
+  }
+  if (flags.dry_run && flags.routing.is_on()) Fail(ErrorKind::kUsage, "--dry-run shows one table, so it cannot route");
   for (const std::string& pair : flags.properties) {
     const size_t equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos || !IsUtf8(pair))
@@ -52,7 +63,9 @@ void RunLoad(Context& context, const IngestOptions& options, const std::function
   try {
     const bool finished = load(monitor);
     summarize();
-    if (monitor.Total(&IngestMonitor::bad_records) > 0) {
+    if (IsTemplate(options.table)) {
+      LogRoutedLetters(options.table, monitor);
+    } else if (monitor.bad_records > 0) {
       const std::string table = ShellWord(ToString(options.table));
       Log(LogLevel::kNotice, Format("`calve scan {}` shows the bad records, and `calve retry {}` tries them again",
                                     ShellWord(ToString(LetterTableName(options.table))), table));
@@ -169,6 +182,8 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   AddTableFlags(command, *flags);
   AddStreamFlags(command, flags->options);
   AddKafkaFlags(command, flags->options.kafka);
+  AddRegistryFlags(command, flags->registry);
+  AddRoutingFlags(command, flags->routing);
   AddCheckpointFlags(command, flags->options);
   AddWatermarkFlags(command, flags->options.watermark);
   AddResourceFlags(command, flags->options);
@@ -182,12 +197,19 @@ void AddIngestCommand(CLI::App& program, Context& context) {
   command.callback([flags, &context] {
     const IngestOptions options = OptionsFrom(*flags);
     if (flags->dry_run) {
-      RunDry(context, options, flags->form);
+      IngestMonitor monitor;
+      RunDry(context, WithRegistry(options, flags->registry, context.MakeRuntime(), monitor), flags->form);
       return;
     }
     RunLoad(context, options, [&](IngestMonitor& monitor) {
-      const Supervision supervision(context, options, flags->metrics, monitor);
-      return Ingest(supervision.catalog(), LocalStorage(), options, context.MakeRuntime(), monitor);
+      IngestOptions watched = options;
+      if (flags->routing.is_on()) watched.table = NameTemplate(options.table).MarkTable();
+      const Supervision supervision(context, watched, flags->metrics, monitor);
+      const Runtime runtime = context.MakeRuntime();
+      const IngestOptions whole = WithRegistry(options, flags->registry, runtime, monitor);
+      return flags->routing.is_on()
+                 ? IngestRouted(supervision.catalog(), LocalStorage(), whole, flags->routing, runtime, monitor)
+                 : Ingest(supervision.catalog(), LocalStorage(), whole, runtime, monitor);
     });
   });
 }
@@ -203,6 +225,7 @@ void AddRetryCommand(CLI::App& program, Context& context) {
   AddSchemaFlag(command, flags->options);
   AddFormatFlags(command, flags->options.format);
   command.remove_option(command.get_option("--format"));
+  AddRegistryFlags(command, flags->registry);
   AddCheckpointFlags(command, flags->options);
   command.add_flag("--force", flags->options.retries_over_newer,
                    "Retry into a keyed table with no --order-by, though later changes may be undone");
@@ -212,7 +235,9 @@ void AddRetryCommand(CLI::App& program, Context& context) {
     flags->options.table = ParseTableName(flags->words.front());
     RunLoad(context, flags->options, [&](IngestMonitor& monitor) {
       const Supervision supervision(context, flags->options, {}, monitor);
-      return RetryDeadLetters(supervision.catalog(), flags->options, context.MakeRuntime(), monitor);
+      const Runtime runtime = context.MakeRuntime();
+      return RetryDeadLetters(supervision.catalog(), WithRegistry(flags->options, flags->registry, runtime, monitor),
+                              runtime, monitor);
     });
   });
 }

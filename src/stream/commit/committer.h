@@ -53,6 +53,9 @@ class Committer {
   // Reads the table's keys in the background, for the checkpoints to come. Nothing may have been submitted.
   void Prepare(std::vector<FieldId> key, FieldId order_by);
 
+  // Nothing may be pending.
+  void ForgetIndex() { keyed_.ForgetIndex(); }
+
   // Both throw what made a commit fail, and are false if another writer has changed the table's schema or partitioning:
   // what is not committed must then be decoded again, after which the committer may be used again.
   [[nodiscard]] bool Submit(Checkpoint checkpoint);

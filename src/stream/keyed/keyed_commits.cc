@@ -128,6 +128,12 @@ class KeyedCommits::State {
     is_built_ = true;
   }
 
+  void ForgetIndex() {
+    index_.reset();
+    tombstones_.reset();
+    known_ = {};
+  }
+
   FileEdit Plan(Attempt& attempt, const Checkpoint& checkpoint, Progress& progress) {
     const KeyLog& log = *checkpoint.keys;
     const Table table = attempt.Preview();
@@ -299,6 +305,8 @@ void KeyedCommits::Prepare(const Table& table, const std::vector<FieldId>& key, 
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first commit does the same, and reports it.
   }
 }
+
+void KeyedCommits::ForgetIndex() { state_->ForgetIndex(); }
 
 FileEdit KeyedCommits::Plan(Attempt& attempt, const Checkpoint& checkpoint, Progress& progress) {
   return state_->Plan(attempt, checkpoint, progress);

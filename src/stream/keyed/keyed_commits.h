@@ -58,6 +58,9 @@ class KeyedCommits {
   // After some attempt at the checkpoint has landed. Deletes what it no longer needs.
   ChangeCounts NoteCommitted(Storage& storage, const Checkpoint& checkpoint) noexcept;
 
+  // Frees its memory. The next log has the table's keys read again.
+  void ForgetIndex();
+
  private:
   class State;
   std::unique_ptr<State> state_;

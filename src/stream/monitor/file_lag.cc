@@ -10,6 +10,7 @@ namespace calve {
 namespace {
 
 int64_t BytesBeyond(const FileInfo& file, const FilePosition& position) {
+  if (position.is_unread) return file.size;
   if (position.size == file.size) return 0;
   if (position.bytes <= file.size) return file.size - position.bytes;
   // It is compressed, so the position counts other bytes, or it was cut and will be read from its start.
