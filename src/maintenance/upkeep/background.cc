@@ -22,6 +22,8 @@ constexpr Milliseconds kTimeBetweenIdleRounds = std::chrono::minutes(10);
 constexpr Milliseconds kRestAfterFailure = std::chrono::seconds(30);
 constexpr Milliseconds kPaceSlice{50};
 
+// The last round delays the end of the run, so it grows with the run.
+constexpr int64_t kLastRoundBytesForACommit = int64_t{128} << 10;
 constexpr int64_t kLastRoundBytes = int64_t{32} << 20;
 constexpr int64_t kMostScannedBytes = int64_t{4} << 30;
 
@@ -115,6 +117,7 @@ void BackgroundUpkeep::Finish(int64_t commits) {
   for (; options_.gate->taken.exchange(true); clock_->Sleep(Milliseconds(5))) {
     if (IsStopping()) return;
   }
+  files_.commits = commits;
   WorkOnFiles(std::exchange(first_round_due_, false) ? Round::kFirst : Round::kLast);
   WorkOnHistory();
 }
@@ -181,7 +184,7 @@ void BackgroundUpkeep::WorkOnFiles(Round round) {
     };
     RunSteps(round, {.memory_bytes = options_.memory_bytes,
                      .spill_folder = options_.spill_folder,
-                     .threads = share.threads(),
+                     .threads = finishing_ ? 0 : share.threads(),
                      .pace = pace,
                      .commit = [&](Table& own, const Change& change) { CommitAskingForTurn(own, change, stopped); }});
     files_.not_before = std::max(files_.not_before.load(), clock_->Monotonic() + share.Owed());
@@ -191,7 +194,8 @@ void BackgroundUpkeep::WorkOnFiles(Round round) {
 
 void BackgroundUpkeep::RunSteps(Round round, const WorkLimits& limits) {
   Table& table = files_.table;
-  RoundBudget budget{.rewritten_bytes = kLastRoundBytes, .scanned_bytes = kLastRoundBytes};
+  const int64_t bytes = std::min(kLastRoundBytes, files_.commits * kLastRoundBytesForACommit);
+  RoundBudget budget{.rewritten_bytes = bytes, .scanned_bytes = bytes};
   if (round != Round::kLast) {
     const int64_t target = CompactionSettingsOf(table.metadata().properties).target_file_bytes;
     budget = {.rewritten_bytes = std::max(target, kLastRoundBytes),
