@@ -100,6 +100,38 @@ def test_rows_have_the_columns_of_the_end(calve, driver):
     assert calve.run("changes", "db.t").stdout.split()[:3] == ["id", "w", "n"]
 
 
+def test_rows_from_before_a_retype_keep_their_values(calve, driver):
+    table = Accounts(driver)
+    table.append([1, 2], "5")
+    table.upsert([1], "6")
+    driver.alter_columns("db.t", edits=[{"do": "rename", "path": "v", "name": "w"}])
+    calve.run("retype", "db.t", "w", "long")
+    driver.alter_columns("db.t", edits=[{"do": "rename", "path": "w", "name": "x"}])
+    table.delete("id = 2")
+    assert brief(calve.json("changes", "db.t")) == [
+        ("INSERT", 1, "5"),
+        ("INSERT", 2, "5"),
+        ("UPDATE_BEFORE", 1, "5"),
+        ("UPDATE_AFTER", 1, "6"),
+        ("DELETE", 2, 5),
+    ]
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_a_gap_across_a_retype_needs_a_key(calve, driver, keyed):
+    table = Accounts(driver, keyed=keyed)
+    table.append([1], "5")
+    command = ("changes", "db.t", "--consumer", "c", "--output", "json")
+    calve.run(*command)
+    calve.run("retype", "db.t", "v", "long")
+    table.append([2], 6)
+    expire_unpinned(calve, "db.t")
+    result = calve.run(*command, status=0 if keyed else 1)
+    assert "has another type in snapshot" in result.stderr
+    changes = [("UPDATE_BEFORE", 1, None), ("UPDATE_AFTER", 1, 5), ("INSERT", 2, 6)] if keyed else []
+    assert brief([json.loads(line) for line in result.stdout.splitlines()]) == changes
+
+
 @pytest.mark.parametrize("equality", [False, True])
 def test_files_and_manifests_that_a_commit_left_alone_are_not_read(calve, driver, equality):
     table = Accounts(driver, partition_by="truncate(100, id)")

@@ -93,6 +93,33 @@ def test_columns_follow_the_source(calve, driver):
     assert columns_of(calve, "db.copy") == columns_of(calve, "db.t")
 
 
+@pytest.mark.parametrize("key", [[], ["--key", "id"], ["--key", "n"]])
+def test_a_retype_of_the_source_loses_no_value(calve, key):
+    def append(number, n):
+        calve.run("ingest", calve.write(f"{number}.jsonl", [{"id": number, "n": n}]), "db.t")
+
+    append(1, 10)
+    calve.run(*COPY, *key)
+    append(2, 20)
+    calve.run("retype", "db.t", "n", "string")
+    calve.run(*COPY, *key)
+    assert bag(calve.rows("db.copy")) == bag([{"id": 1, "n": 10}, {"id": 2, "n": 20}])
+
+    append(3, "thirty")
+    assert "calve retype db.copy n" in calve.run(*COPY, *key, status=1).stderr
+    if "n" not in key:
+        calve.run("retype", "db.copy", "n", "string")
+        calve.run(*COPY, *key)
+        assert is_equal(calve)
+
+
+def test_a_table_cannot_be_routed(calve, driver):
+    Accounts(driver).append([1])
+    assert "cannot be routed" in calve.run("ingest", "table:db.t", "db.by_{}", "--route-by", "v", status=2).stderr
+    assert calve.catalog.list_tables("db") == [("db", "t")]
+    assert tags(calve, "db.t") == {}
+
+
 def test_a_delete_needs_only_its_key_to_fit(calve, driver):
     table = Accounts(driver)
     table.append([1, 2], "5")

@@ -466,3 +466,19 @@ def test_wrong_usage(calve, closed_port, source, flags, cause):
     message = calve.run("ingest", source.format(closed_port), "db.t", *flags, status=2).stderr
     assert cause in message
     assert "hunter2" not in message
+
+
+def test_a_deleted_topic_holds_back_no_other(calve, kafka):
+    doomed, other = kafka.topic(), kafka.topic()
+    kafka.produce(doomed, [{"id": n, "text": "x" * 10_000} for n in range(1, 300)])
+    flags = ("--follow", "--checkpoint-rows", 10, "--checkpoint-interval", "100ms", "--memory-limit", "64MiB")
+    calve.run("ingest", calve.write("first.jsonl", [{"id": -1, "text": ""}]), "db.t")
+    with catalog_locked(calve):
+        job = Job(calve, kafka.url(doomed), kafka.url(other), "db.t", *flags)
+        wait_until(lambda: job.metrics().get("pending_checkpoints", 0) > 0)
+        kafka.delete_topic(doomed)
+    kafka.produce(other, [{"id": 0}])
+    wait_until(lambda: 0 in ids(calve))
+    job.stop()
+    loaded = ids(calve)
+    assert loaded == list(range(-1, len(loaded) - 1))

@@ -10,6 +10,10 @@ namespace {
 // A batch that is not full waits this long after the one before, which spares the brokers a question for each message.
 constexpr Milliseconds kConfirmInterval{100};
 
+// A topic that is missing for this long has no successor that a broker has yet to hear of. Its last messages then go
+// out, or they would hold back those of every other topic.
+constexpr Milliseconds kDeletionPatience{5'000};
+
 }  // namespace
 
 TopicReader::TopicReader(const KafkaClient& client, const SourceOptions& options, Clock& clock)
@@ -83,16 +87,26 @@ void TopicReader::Hear() {
     topics = confirmation_->Poll(Milliseconds(5));
     if (!topics) return;
   } catch (const Error&) {
-    topics.emplace();  // It is asked again. Surveys meet the same fault, and report it.
+    missing_since_.reset();  // It is asked again. Surveys meet the same fault, and report it.
   }
   confirmation_.reset();
+  if (!topics) return;
+
+  bool lacks_topic = false;
   for (const Chunk& chunk : unconfirmed_) {
     const auto found = topics->find(chunk.origin->partition->topic);
-    if (found == topics->end()) return;
-    if (!IsAnotherTopic(chunk.origin->topic_id, found->second.id)) continue;
-    recreated_ = found->first;
-    return;
+    if (found == topics->end()) {
+      lacks_topic = true;
+    } else if (IsAnotherTopic(chunk.origin->topic_id, found->second.id)) {
+      recreated_ = found->first;
+      return;
+    }
   }
+  if (lacks_topic) {
+    if (!missing_since_) missing_since_ = clock_.Monotonic();
+    if (clock_.Monotonic() - *missing_since_ < kDeletionPatience) return;
+  }
+  missing_since_.reset();
   ready_ = std::exchange(unconfirmed_, {});
 }
 

@@ -13,7 +13,8 @@ namespace calve {
 // Turns partitions into chunks, without blocking for long.
 //
 // librdkafka follows a topic that is deleted and recreated, at the same offsets and without a word. So a batch of
-// messages is handed out only after the brokers have said, later than it was fetched, that its topics have their ids.
+// messages is handed out only after the brokers have said, later than it was fetched, that its topics have their ids,
+// or have said for some seconds that they are gone.
 class TopicReader {
  public:
   // `client` serves for those questions.
@@ -55,6 +56,7 @@ class TopicReader {
 
   std::optional<KafkaReply<TopicInfos>> confirmation_;
   Milliseconds next_question_{};
+  std::optional<Milliseconds> missing_since_;  // Every answer since then has lacked a topic of the batch.
   std::optional<Milliseconds> quiet_since_;
   std::optional<std::string> recreated_;
   std::optional<FetchFault> fault_;

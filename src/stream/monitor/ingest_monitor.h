@@ -41,11 +41,9 @@ class IngestMonitor {
   std::atomic<int64_t> updated = 0;
   std::atomic<int64_t> deleted = 0;
   std::atomic<int64_t> outdated = 0;
-  std::atomic<int64_t> last_commit_millis = kUnknown;  // By the wall clock.
 
-  // Committed lag: what the source holds and the table does not yet. A source sets the one that it can know.
+  // Committed lag: the messages that the source holds and the table does not yet.
   std::atomic<int64_t> lag_records = kUnknown;
-  std::atomic<int64_t> lag_bytes = kUnknown;
 
   std::atomic<int64_t> pending_checkpoints = 0;  // Written, and not yet committed.
   std::atomic<bool> started = false;             // The table and the source are open.

@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "data/arrow_status.h"
+#include "table/changelog/retyped_columns.h"
 #include "table/changelog/step_reader.h"
 #include "table/scan/time_travel.h"
 
@@ -86,7 +88,7 @@ class ChangeScan::State {
   std::optional<ChangeBatch> Next() {
     if (!cursor_.step) {
       if (targets_.empty()) return std::nullopt;
-      cursor_.step = {.to = targets_.front(), .schema_id = schema_->id, .key = key_};
+      cursor_.step = StepTo(targets_.front());
       targets_.pop_front();
     }
     try {
@@ -147,25 +149,70 @@ class ChangeScan::State {
     if (is_one_step && end != nullptr) targets_ = {end->id};
   }
 
+  const Schema& OwnSchemaOf(SnapshotId id) const { return *ChooseSnapshot(table_, {.snapshot_id = id}).schema; }
+
+  // Only its own columns give the values of a snapshot from before a retype.
+  ChangeCursor::Step StepTo(SnapshotId to) const {
+    const Schema& own = OwnSchemaOf(to);
+    if (!FindRetypedColumn(metadata(), own, *schema_)) return {.to = to, .schema_id = schema_->id, .key = key_};
+    std::vector<FieldId> key;
+    for (const FieldId id : key_) {
+      const Field* field = own.FindField(id) != nullptr ? own.FindField(id) : own.FindField(schema_->NameOf(id));
+      if (field == nullptr) return {.to = to, .schema_id = own.id, .key = own.identifier_field_ids};
+      key.push_back(field->id);
+    }
+    return {.to = to, .schema_id = own.id, .key = std::move(key)};
+  }
+
+  // No one schema reads both sides of a gap with a retype in it, so what it removes is known only by key.
+  void CheckRemovalsAcrossGap(const Schema& schema) const {
+    const Schema& start = OwnSchemaOf(cursor_.from.value());
+    std::optional<std::string> column = FindRetypedColumn(metadata(), start, schema);
+    if (!column) column = FindRetypedColumn(metadata(), schema, start);
+    if (!column) return;
+    const std::vector<FieldId>& key = cursor_.step.value().key;
+    if (key.empty() || std::ranges::any_of(key, [&](FieldId id) { return start.FindField(id) == nullptr; })) {
+      Fail(ErrorKind::kInvalid,
+           "column {} has another type in snapshot {}, and no chain of commits leads from there, so the rows cannot be "
+           "compared. Start again from the present rows: as a new consumer, or for a copy with --mode overwrite",
+           Quote(*column), cursor_.from.value());
+    }
+    if (!options_.before_images) return;
+    Log(LogLevel::kWarning,
+        Format("column {} has another type in snapshot {}, and no chain of commits leads from there: its rows come "
+               "as updates and deletes, with null for their earlier value",
+               Quote(*column), cursor_.from.value()));
+  }
+
   OpenStep Open() {
     const ChangeCursor::Step& step = *cursor_.step;
     const Snapshot& to = *Require(step.to);
     OpenStep open;
-    open.blank.schema =
-        step.schema_id == schema_->id ? schema_ : std::make_shared<Schema>(metadata().SchemaById(step.schema_id));
+    if (step.schema_id == schema_->id) {
+      step_schema_ = schema_;
+    } else if (!step_schema_ || step_schema_->id != step.schema_id) {
+      step_schema_ = std::make_shared<Schema>(metadata().SchemaById(step.schema_id));
+    }
+    open.blank.schema = step_schema_;
     open.blank.changes.rows = Unwrap(arrow::RecordBatch::MakeEmpty(ToArrowSchema(*open.blank.schema)));
     open.blank.timestamp_ms = to.timestamp_ms;
     open.blank.sequence_number = to.sequence_number;
     // Upkeep that converts equality deletes must call itself a delete, for other writers' checks.
-    const bool keeps_rows = to.operation == Operation::kReplace || to.summary.contains("calve.upkeep");
-    if (keeps_rows && cursor_.from && to.parent_id == cursor_.from) return open;
+    const bool keeps_rows = to.operation == Operation::kReplace || to.summary.contains("calve.upkeep") ||
+                            to.summary.contains("calve.retyped");
+    const bool is_gap = to.parent_id != cursor_.from;
+    if (keeps_rows && cursor_.from && !is_gap) return open;
+
+    std::vector<ChangedFile> files = differ_.Diff(table_, Require(cursor_.from), to);
+    if (is_gap && std::ranges::any_of(files, [](const ChangedFile& file) { return file.before.has_value(); })) {
+      CheckRemovalsAcrossGap(*step_schema_);
+    }
     StepRequest request{.schema = *open.blank.schema,
                         .key = step.key,
                         .before_images = options_.before_images,
                         .skip = step.taken,
                         .spill = options_.spill};
-    open.reader = std::make_unique<StepReader>(table_, differ_.Diff(table_, Require(cursor_.from), to),
-                                               std::move(request), positions_);
+    open.reader = std::make_unique<StepReader>(table_, std::move(files), std::move(request), positions_);
     open.ahead = open.reader->Next();
     return open;
   }
@@ -188,6 +235,7 @@ class ChangeScan::State {
   ChangeOptions options_;
   ChangeCursor cursor_;
   std::shared_ptr<const Schema> schema_;
+  std::shared_ptr<const Schema> step_schema_;  // Of the last step that was opened.
   std::vector<FieldId> key_;
   std::deque<SnapshotId> targets_;  // Of the steps that have not begun.
   FileDiffer differ_;

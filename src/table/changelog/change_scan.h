@@ -55,7 +55,8 @@ Schema ChangelogSchema(Schema schema);
 // of its snapshot and the one before, so compaction and rows that were merely carried over never show. Where no chain
 // of commits leads from the cursor to the end, after expiry or a rollback, one step crosses the gap.
 //
-// Rows have the table's current schema, or with `to`, that of the newer of the two ends. For one thread at a time.
+// Rows have the table's current schema, or with `to`, that of the newer of the two ends. Those from before a retype
+// have their own snapshot's. For one thread at a time.
 class ChangeScan {
  public:
   // kNotFound if the cursor is of another table, or a snapshot is not there.
@@ -64,7 +65,7 @@ class ChangeScan {
 
   const Table& table() const;
 
-  // Of the steps that have not begun.
+  // Of the steps that have not begun, unless a retype follows them.
   const std::shared_ptr<const Schema>& schema() const;
 
   // After the last batch.
