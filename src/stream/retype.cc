@@ -7,9 +7,12 @@
 #include <ranges>
 #include <utility>
 
+#include "base/log.h"
 #include "data/arrow_status.h"
 #include "spec/metadata_columns.h"
 #include "stream/decode/decoder.h"
+#include "stream/keyed/keyed_progress.h"
+#include "stream/progress/progress.h"
 #include "table/change/schema_changes.h"
 #include "table/commit/snapshot_builder.h"
 #include "table/scan/task_reader.h"
@@ -46,6 +49,15 @@ std::pair<const Field*, Type> ReplaceableAround(const Schema& schema, FieldId id
 Schema WithLineage(Schema schema, const TableMetadata& table) {
   if (table.format_version >= 3) schema.fields.append_range(std::array{RowIdColumn(), LastUpdatedColumn()});
   return schema;
+}
+
+// The versions of deleted keys are kept under the ids of the key's columns and the version's.
+bool HasTombstonesBy(const TableMetadata& table, const std::string& path) {
+  std::vector<std::string> names = Split(GetString(table.properties, kKeyProperty), ',');
+  names.emplace_back(GetString(table.properties, kOrderByProperty));
+  const auto is_it = [&](const std::string& name) { return MatchName(name) == MatchName(path); };
+  const auto has_some = [](const auto& stream) { return !ParseKeyedProgress(stream.second.keyed).tombstones.empty(); };
+  return std::ranges::any_of(names, is_it) && std::ranges::any_of(ReadProgress(table), has_some);
 }
 
 // Converts one top-level column by the rules that --schema has for input.
@@ -90,6 +102,7 @@ class Retyping {
       : path_(std::move(path)), type_(std::move(type)), memory_limit_(memory_limit) {}
 
   int64_t rows() const { return rows_; }
+  bool has_new_id() const { return has_new_id_; }
 
   void Stage(Attempt& attempt) {
     const Table before = attempt.Preview();
@@ -97,7 +110,8 @@ class Retyping {
     const Field* old = schema.FindField(path_);
     if (old == nullptr) Fail(ErrorKind::kUsage, "{} has no column {}", before.Label(), Quote(path_));
     rows_ = 0;
-    if (old->type == type_ || CanPromote(old->type, type_)) {
+    has_new_id_ = old->type != type_ && !CanPromote(old->type, type_);
+    if (!has_new_id_) {
       AlterColumns({column::Widen{path_, type_}})(attempt);
       return;
     }
@@ -187,6 +201,7 @@ class Retyping {
   Type type_;
   int64_t memory_limit_;
   int64_t rows_ = 0;
+  bool has_new_id_ = false;
   Schema schema_;  // Of the outputs.
   std::map<std::string, std::shared_ptr<NewFiles>> outputs_;
 };
@@ -198,6 +213,10 @@ int64_t RetypeColumn(Table& table, const std::string& path, const Type& type, in
   const RetryPolicy retry =
       CommitRetryPolicy(table, {.retries = 100, .min_wait = Milliseconds(10), .max_wait = Milliseconds(100)});
   Commit(table, [&](Attempt& attempt) { retyping.Stage(attempt); }, retry);
+  if (retyping.has_new_id() && HasTombstonesBy(table.metadata(), path)) {
+    Log(LogLevel::kWarning,
+        "the versions of the keys deleted so far no longer count, so an older change can bring such a key back");
+  }
   return retyping.rows();
 }
 

@@ -78,6 +78,7 @@ MYSQL = [
     ("BIGINT UNSIGNED", str(2**64 - 1), "decimal(20, 0)", str(2**64 - 1)),
     ("decimal(10,2)", "-1.50", "decimal(10, 2)", "-1.50"),
     ("decimal(65,30)", "1.5", "string", "1.5"),
+    ("float", "1.17549435E-38", "float", 1.1754944e-38),
     ("double", "1.0E10", "double", 1e10),
     ("date", "0000-00-00", "date", None),
     ("time(3)", "01:02:03.004", "time", "01:02:03.004000"),

@@ -102,6 +102,20 @@ def test_a_tombstone_deletes_if_its_key_is_the_tables(calve, send, ingest, flags
     assert [row["id"] for row in rows(calve)] == left
 
 
+@pytest.mark.parametrize("key", [(1).to_bytes(4, "little"), "user-1"])
+def test_a_tombstone_whose_key_is_no_number_is_bad(calve, send, ingest, key):
+    send((key, {"id": 1}), (key, {"id": 2}), ('"2"', None), (key, None))
+    assert "offset 3: a tombstone's key" in ingest("--key", "id", status=1).stderr
+    assert rows(calve) == [{"id": 1}]
+
+
+def test_a_shard_does_not_truncate_the_others(calve, send, ingest):
+    keys = [{"id": 1, "__dbz__physicalTableIdentifier": shard} for shard in "ab"]
+    send(*((key, debezium("c", {"id": 1})) for key in keys), (None, debezium("t", table="a")))
+    assert "holds rows of several" in ingest(status=1).stderr
+    assert rows(calve, by="__dbz__physicalTableIdentifier") == keys
+
+
 def test_a_tombstone_with_no_version(calve, send, ingest):
     send(("1", {"id": 1, "v": 1}), ("1", None))
     assert "offset 1: a tombstone has no" in ingest("--key", "id", "--order-by", "v", status=1).stderr

@@ -3,6 +3,7 @@
 
 #include "stream/cdc/change_reader.h"
 #include "stream/cdc/value_writer.h"
+#include "stream/format/cells.h"
 
 namespace calve {
 namespace {
@@ -20,6 +21,23 @@ bool HasMoved(const Datum& row, const Datum& old_row, const Keying& keying) {
     const Datum* before = FindByPath(old_row, name);
     return now != nullptr && before != nullptr && before->HasValue() && now->value.text != before->value.text;
   });
+}
+
+// Such a column is in the key of a table that gathers shards. The first is the one that Debezium's router adds.
+bool NamesSource(std::string_view column) {
+  return column == "__dbz__physicalTableIdentifier" || column == "_topic" || column.starts_with("_source_");
+}
+
+// A serializer may have written the key as text, whatever its type, or in binary.
+Verdict ReadBareKey(const ColumnRule& column, Scalar& key) {
+  const bool is_integer = column.type() == TypeId::kInt || column.type() == TypeId::kLong;
+  if (column.type() == TypeId::kString) key.kind = DatumKind::kString;
+  if (!is_integer || column.declared || key.kind != DatumKind::kString) return std::nullopt;
+  if (!IsJsonNumber(key.text)) {
+    return Refuse("a tombstone's key, {}, is no value of the column {}", Quote(key.text), Quote(column.field.name));
+  }
+  key.kind = DatumKind::kNumber;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -47,6 +65,11 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
 }
 
 Verdict ChangeReader::SpellTruncate(const Keying& keying) {
+  if (const auto name = std::ranges::find_if(keying.names, NamesSource);
+      name != keying.names.end() && source_table().empty()) {
+    return Refuse("one source was truncated, but the key's column {} says that the table holds rows of several",
+                  Quote(*name));
+  }
   if (source_table().empty() || source_table() == keying.source_table) {
     changes_.push_back({.kind = ChangeKind::kTruncate});
   } else if (keying.source_table == Keying::kSeveralTables || (keying.source_table.empty() && !keying.is_fresh)) {
@@ -77,7 +100,7 @@ Verdict ChangeReader::SpellTombstone(const ColumnsView& table) {
       if (keying.enveloped || is_envelope()) return std::nullopt;
       if (names.size() != 1 || key.is_container() || !key.HasValue() || names[0].contains('.')) return std::nullopt;
       single = key;
-      if (table.FindColumn(names[0])->rule.type() == TypeId::kString) single.value.kind = DatumKind::kString;
+      if (Verdict refusal = ReadBareKey(table.FindColumn(names[0])->rule, single.value)) return refusal;
       members_.push_back({.name = names[0], .value = &single, .type = key_.type()});
     }
   }

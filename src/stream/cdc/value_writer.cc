@@ -141,7 +141,9 @@ Verdict ValueWriter::WriteTyped(const Scalar& value, Slot slot) {
       !slot.Is(TypeId::kInt) && !slot.Is(TypeId::kLong)) {
     return WriteCount(value, wire, slot.type->unit_nanos, slot);
   }
-  if (wire == Wire::kNumberText || (wire == Wire::kDecimal && value.kind == DatumKind::kNumber)) {
+  if (wire == Wire::kNumberText && slot.type->field.type.id == TypeId::kFloat && slot.Is(TypeId::kFloat)) {
+    WriteNumber(ShortestFloat(value.text), slot);
+  } else if (wire == Wire::kNumberText || (wire == Wire::kDecimal && value.kind == DatumKind::kNumber)) {
     WriteNumber(value.text, slot);
   } else if (wire == Wire::kFloat && value.kind == DatumKind::kNumber && slot.Is(TypeId::kFloat)) {
     out_ += ShortestFloat(value.text);

@@ -298,11 +298,16 @@ Verdict Inference::Mismatch(int32_t index, const Datum& value) const {
   if (rule.field.type.is_nested() || value.is_container() || rule.type() == TypeId::kUnknown) return refusal;
   const Type natural = NaturalType(value.value);
   const bool is_integer = rule.type() == TypeId::kInt || rule.type() == TypeId::kLong;
-  const bool stays_number = is_integer && (natural.id == TypeId::kDouble || natural.id == TypeId::kDecimal);
+  const bool is_key = std::ranges::contains(keying_.key_columns, index);
+  if (std::ranges::contains(schema_->identifier_field_ids, rule.field.id)) return refusal;  // It cannot be rewritten.
+  const bool stays_number =
+      is_integer && ((natural.id == TypeId::kDouble && !is_key) || natural.id == TypeId::kDecimal);
+  // Rewriting a key or a version would forget which keys have been deleted.
+  const bool may_rewrite = rule.retypable && !is_key && index != keying_.order_column;
   refusal.retype = {.id = rule.field.id,
                     .path = PathOf(index),
                     .type = stays_number ? natural : Primitive(TypeId::kString),
-                    .is_automatic = stays_number && rule.retypable};
+                    .is_automatic = stays_number && may_rewrite};
   return refusal;
 }
 

@@ -108,7 +108,7 @@ class KeyedCommits::State {
     if (!index_ || index_->key() != key || index_->order_by() != order_by) {
       const KeyRoom room{.memory_bytes = memory, .spill_folder = options_.spill_folder};
       index_.emplace(key, room, KeyScope(), order_by);
-      tombstones_.emplace(key, order_by, room);
+      tombstones_.emplace(options_.stream, key, order_by, room);
       known_ = {};
       recent_.Clear();
       is_built_ = false;
@@ -166,13 +166,14 @@ class KeyedCommits::State {
     }
     own.last_deleted = std::move(last);
     if (!resolution.deleted_keys.ends.empty()) {
-      if (!tombstones_) tombstones_.emplace(log.key, log.order_by, room);
+      if (!tombstones_) tombstones_.emplace(options_.stream, log.key, log.order_by, room);
       tombstones_->Record(attempt, own.tombstones, resolution.deleted_keys, resolution.deleted_versions);
     }
     progress[options_.stream].keyed = SerializeKeyedProgress(own);
 
     planned_.truncates = resolution.truncates;
     planned_.unfounded_patches = resolution.unfounded_patches;
+    planned_.outdated_deletes = resolution.outdated_deletes;
     if (!options_.equality_deletes) NoteCounts(resolution.counts, edit.summary);
     return edit;
   }
@@ -197,6 +198,12 @@ class KeyedCommits::State {
                  "so they are null",
                  Plural(planned.unfounded_patches, "update")));
     }
+    if (planned.outdated_deletes > 0 && !std::exchange(has_warned_of_deletes_, true)) {
+      Log(LogLevel::kWarning,
+          Format("passed over {} as outdated. If that is not a repeat, the source's deletes lack their true version: "
+                 "PostgreSQL needs REPLICA IDENTITY FULL, or --order-by source.lsn",
+                 Plural(planned.outdated_deletes, "delete")));
+    }
     return planned.counts;
   }
 
@@ -209,6 +216,7 @@ class KeyedCommits::State {
     ChangeCounts counts;
     bool truncates = false;
     int64_t unfounded_patches = 0;
+    int64_t outdated_deletes = 0;
     DeletedByKey deleted;
     std::map<std::string, PositionsByPath> delete_contents;
   };
@@ -289,6 +297,7 @@ class KeyedCommits::State {
   std::optional<KeyIndex> index_;
   std::optional<Tombstones> tombstones_;
   bool is_built_ = false;
+  bool has_warned_of_deletes_ = false;
   KnownFiles known_;  // Of the last commit.
   RecentDeletes recent_;
   int64_t planned_number_ = 0;

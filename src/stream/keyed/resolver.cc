@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "table/rows/index/row_versions.h"
+
 namespace calve {
 namespace {
 
@@ -95,17 +97,25 @@ class Resolver {
     return table_.index != nullptr ? table_.index->Find(key) : std::span<const KeyEntry>();
   }
 
+  Tombstones::Deleted TombstoneOf(std::string_view key) const {
+    return table_.tombstones != nullptr ? table_.tombstones->Find(key) : Tombstones::Deleted();
+  }
+
   // Ends the key's present rows and returns its state before that, or nothing if the change is outdated.
-  std::optional<RowPlace> Supersede(std::string_view key, std::string_view version) {
+  std::optional<RowPlace> Supersede(std::string_view key, std::string_view version, bool is_delete = false) {
     if (const std::optional<KeyEntry> touched = touched_.Find(key)) {
-      if (is_ordered_ && version < touched->version) return Outdated();
+      if (is_ordered_ && IsOlderVersion(version, touched->version)) return Outdated();
       if (IsPresent(touched->place)) Kill(touched->place);
       return touched->place;
     }
     const std::span<const KeyEntry> stored = StoredRows(key);
     if (is_ordered_) {
-      if (std::ranges::any_of(stored, [&](const KeyEntry& row) { return version < row.version; })) return Outdated();
-      if (table_.tombstones != nullptr && version < table_.tombstones->VersionOf(key)) return Outdated();
+      const auto is_newer = [&](const KeyEntry& row) { return IsOlderVersion(version, row.version); };
+      if (std::ranges::any_of(stored, is_newer)) return Outdated();
+      const Tombstones::Deleted deleted = TombstoneOf(key);
+      if (IsOlderVersion(version, deleted.version)) return Outdated();
+      // A delete often has the version of the row that it deletes, which a backfill or a retry then brings again.
+      if (!is_delete && !deleted.is_own && !IsOlderVersion(deleted.version, version)) return Outdated();
     }
     RowPlace state = kNoRow;
     for (const KeyEntry& row : stored) Kill(state = FromIndex(row.place));
@@ -139,10 +149,15 @@ class Resolver {
     }
   }
 
+  RowPlace SourceOf(RowPlace row, FieldId column) const {
+    return row.file == kRecipeFile ? recipes_[row.row].SourceOf(column) : row;
+  }
+
   void Complete(std::string_view key, std::string_view version, RowPlace row, const LoggedPatch& patch) {
     const std::optional<RowPlace> before = Supersede(key, version);
     if (!before) return;
-    RowPlace old = IsPresent(*before) ? *before : kNoRow;
+    const RowPlace own = IsPresent(*before) ? *before : kNoRow;
+    RowPlace old = own;
     if (!patch.old_key.empty() || patch.follows_delete) {
       const std::string& old_key = patch.old_key.empty() ? result_.last_deleted_key : patch.old_key;
       // A record that comes again finds that its old key has gone, and that its own row has the columns.
@@ -151,7 +166,9 @@ class Resolver {
     if (old.file == kNoFile) ++result_.unfounded_patches;
     RowRecipe recipe{.row = row};
     for (const FieldId column : patch.unchanged) {
-      recipe.borrowed.emplace_back(column, old.file == kRecipeFile ? recipes_[old.row].SourceOf(column) : old);
+      // Or it finds under its old key what an update that came again has made, with nothing to complete it from.
+      const RowPlace source = SourceOf(old, column);
+      recipe.borrowed.emplace_back(column, source.file != kNoFile ? source : SourceOf(own, column));
     }
     Set(key, version, *before, {.file = kRecipeFile, .row = static_cast<uint32_t>(recipes_.size())});
     recipes_.push_back(std::move(recipe));
@@ -160,8 +177,11 @@ class Resolver {
 
   void Delete(std::string_view key, std::string_view version) {
     result_.last_deleted_key = key;
-    const std::optional<RowPlace> before = Supersede(key, version);
-    if (!before) return;
+    const std::optional<RowPlace> before = Supersede(key, version, /*is_delete=*/true);
+    if (!before) {
+      ++result_.outdated_deletes;
+      return;
+    }
     touched_.Put(key, {.file = before->file | kDeletedFlag, .row = before->row}, version);
     if (IsPresent(*before)) {
       ++result_.counts.deleted;
@@ -169,7 +189,8 @@ class Resolver {
       if (result_.deleted_rows.memory() > RecentDeletes::kMostBytes) result_.deleted_rows = KeyMap();
       result_.deleted_rows.Put(key, *before);
     }
-    if (!is_ordered_ || (table_.tombstones != nullptr && table_.tombstones->VersionOf(key) == version)) return;
+    if (!is_ordered_) return;
+    if (const Tombstones::Deleted known = TombstoneOf(key); known.is_own && known.version == version) return;
     result_.deleted_keys.Add(key);
     result_.deleted_versions.Add(version);
   }

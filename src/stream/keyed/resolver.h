@@ -30,6 +30,7 @@ struct Resolution {
   bool truncates = false;          // No row of the table stays.
   std::vector<RowRecipe> patched;  // The patches that nothing has replaced.
   int64_t unfounded_patches = 0;   // Those that found no old row, replaced or not.
+  int64_t outdated_deletes = 0;    // Those that the key had a greater version than.
 
   ByteStrings deleted_keys;  // With their versions, for the tombstones.
   ByteStrings deleted_versions;

@@ -1,11 +1,11 @@
 #include "stream/keyed/tombstones.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "stream/keyed/binary_form.h"
 #include "table/locations.h"
+#include "table/rows/index/row_versions.h"
 
 namespace calve {
 namespace {
@@ -17,8 +17,8 @@ constexpr int64_t kMostSegmentBytes = int64_t{32} << 20;
 
 }  // namespace
 
-Tombstones::Tombstones(std::vector<FieldId> key, FieldId order_by, const KeyRoom& room)
-    : columns_(std::move(key)), memory_bytes_(room.memory_bytes), store_(room) {
+Tombstones::Tombstones(std::string stream, std::vector<FieldId> key, FieldId order_by, const KeyRoom& room)
+    : stream_(std::move(stream)), columns_(std::move(key)), memory_bytes_(room.memory_bytes), store_(room) {
   columns_.push_back(order_by);
 }
 
@@ -31,16 +31,18 @@ void Tombstones::Clear() {
 // A merged segment takes over every entry of those that it replaces. One that has gone and still has entries was rolled
 // back, or truncated away.
 void Tombstones::Follow(Storage& storage, const Progress& progress, const std::function<bool()>& cancelled) {
-  std::vector<TombstoneSegment> segments;
-  for (const StreamProgress& stream : progress | std::views::values) {
-    segments.append_range(ParseKeyedProgress(stream.keyed).tombstones);
+  Segments segments;
+  for (const auto& [name, stream] : progress) {
+    KeyedProgress keyed = ParseKeyedProgress(stream.keyed);
+    for (TombstoneSegment& segment : keyed.tombstones) segments.emplace_back(std::move(segment), name == stream_);
   }
   try {
     store_.SetMemory(memory_bytes_);
     Load(storage, segments, cancelled);
     bool is_stale = false;
     std::erase_if(numbers_, [&](const auto& known) {
-      if (std::ranges::contains(segments, known.first, &TombstoneSegment::location)) return false;
+      const auto is_it = [&](const auto& segment) { return segment.first.location == known.first; };
+      if (std::ranges::any_of(segments, is_it)) return false;
       is_stale = is_stale || entries_[known.second] > 0;
       entries_.erase(known.second);
       return true;
@@ -54,18 +56,18 @@ void Tombstones::Follow(Storage& storage, const Progress& progress, const std::f
   }
 }
 
-void Tombstones::Load(Storage& storage, const std::vector<TombstoneSegment>& segments,
-                      const std::function<bool()>& cancelled) {
-  for (const TombstoneSegment& segment : segments) {
+void Tombstones::Load(Storage& storage, const Segments& segments, const std::function<bool()>& cancelled) {
+  for (const auto& [segment, is_own] : segments) {
     if (numbers_.contains(segment.location)) continue;
     if (cancelled && cancelled()) Fail(ErrorKind::kUnavailable, "stopped while reading the table's deleted keys");
     const uint32_t number = numbers_[segment.location] = next_number_++;
     Read(storage, segment, [&](std::string_view key, std::string_view version) {
       const std::optional<KeyEntry> known = store_.Find(key);
-      if (known && known->version > version) return;
+      if (known && IsOlderVersion(version, known->version)) return;
+      if (known && known->place.row == 1 && !is_own && !IsOlderVersion(known->version, version)) return;
       if (known) --entries_[known->place.file];
       ++entries_[number];
-      store_.Put(key, {.file = number}, version);
+      store_.Put(key, {.file = number, .row = is_own ? 1U : 0U}, version);
     });
   }
 }
@@ -86,9 +88,9 @@ void Tombstones::Read(Storage& storage, const TombstoneSegment& segment, const V
   }
 }
 
-std::string_view Tombstones::VersionOf(std::string_view key) {
+Tombstones::Deleted Tombstones::Find(std::string_view key) {
   const std::optional<KeyEntry> entry = store_.Find(key);
-  return entry ? entry->version : std::string_view();
+  return entry ? Deleted{.version = entry->version, .is_own = entry->place.row == 1} : Deleted();
 }
 
 void Tombstones::Record(Attempt& attempt, std::vector<TombstoneSegment>& segments, const ByteStrings& keys,
@@ -105,7 +107,7 @@ void Tombstones::Record(Attempt& attempt, std::vector<TombstoneSegment>& segment
     for (; !segments.empty() && segments.back().bytes <= std::min(2 * size(), kMostSegmentBytes - size());
          segments.pop_back()) {
       Read(attempt.storage(), segments.back(), [&](std::string_view key, std::string_view version) {
-        if (version >= VersionOf(key)) add(key, version);
+        if (!IsOlderVersion(version, Find(key).version)) add(key, version);
       });
     }
     const std::string bytes = writer.Finish();

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "stream/keyed/key_log.h"
@@ -18,14 +19,19 @@ namespace calve {
 // one snapshot. For one thread at a time.
 class Tombstones {
  public:
-  // Segments that were written for other columns are passed over.
-  Tombstones(std::vector<FieldId> key, FieldId order_by, const KeyRoom& room);
+  struct Deleted {
+    std::string_view version;  // Empty, which is before every version, if the key has not been deleted.
+    bool is_own = true;        // False if only other streams have deleted it at that version.
+  };
+
+  // For the committer of `stream`. Segments that were written for other columns are passed over.
+  Tombstones(std::string stream, std::vector<FieldId> key, FieldId order_by, const KeyRoom& room);
 
   // Reads the segments that are new to it, or all of them after a rollback. After an error it must follow again.
   void Follow(Storage& storage, const Progress& progress, const std::function<bool()>& cancelled);
 
-  // Empty, which is before every version, if there is none. The bytes last until the next call.
-  std::string_view VersionOf(std::string_view key);
+  // The bytes last until the next call.
+  Deleted Find(std::string_view key);
 
   // Adds keys to a stream's segments, which it merges in tiers.
   void Record(Attempt& attempt, std::vector<TombstoneSegment>& segments, const ByteStrings& keys,
@@ -36,14 +42,16 @@ class Tombstones {
 
  private:
   using Visitor = std::function<void(std::string_view key, std::string_view version)>;
+  using Segments = std::vector<std::pair<TombstoneSegment, bool>>;  // And whether it is the stream's own.
 
-  void Load(Storage& storage, const std::vector<TombstoneSegment>& segments, const std::function<bool()>& cancelled);
+  void Load(Storage& storage, const Segments& segments, const std::function<bool()>& cancelled);
   void Read(Storage& storage, const TombstoneSegment& segment, const Visitor& visit) const;
   void Clear();
 
+  std::string stream_;
   std::vector<FieldId> columns_;  // The key's, then the version's.
   int64_t memory_bytes_;
-  KeyStore store_;  // A place's file is the number of the segment that the version is from.
+  KeyStore store_;  // A place's file is the number of the segment that the version is from; its row, 1 if own.
   std::map<std::string, uint32_t> numbers_;
   std::map<uint32_t, int64_t> entries_;  // How many each segment has in the store.
   uint32_t next_number_ = 0;

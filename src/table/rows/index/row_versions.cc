@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
+#include <utility>
 #include <variant>
 
 #include "base/error.h"
@@ -37,7 +39,20 @@ void AppendVersion(std::string& out, const Value& value) {
   }
 }
 
+// Without leading zeros.
+std::optional<std::string_view> DigitsOfVersion(std::string_view version) {
+  if (version.size() < 2 || version.find_first_not_of("0123456789", 1) != std::string_view::npos) return std::nullopt;
+  return version.substr(std::min(version.find_first_not_of('0', 1), version.size()));
+}
+
 }  // namespace
+
+bool IsOlderVersion(std::string_view version, std::string_view other) {
+  if (version.size() == other.size()) return version < other;  // As any two numbers or times are.
+  const std::optional<std::string_view> left = DigitsOfVersion(version);
+  const std::optional<std::string_view> right = DigitsOfVersion(other);
+  return left && right ? std::pair(left->size(), *left) < std::pair(right->size(), *right) : version < other;
+}
 
 RowVersions::RowVersions(const Schema& schema, FieldId column, const arrow::RecordBatch& rows) {
   if (column == 0) return;

@@ -25,4 +25,8 @@ class RowVersions {
   std::vector<size_t> ends_;  // After a leading 0.
 };
 
+// Compares two of those. Strings of digits alone, such as Oracle's change numbers, compare as the numbers that they
+// are.
+bool IsOlderVersion(std::string_view version, std::string_view other);
+
 }  // namespace calve
