@@ -28,6 +28,15 @@ bool NamesSource(std::string_view column) {
   return column == "__dbz__physicalTableIdentifier" || column == "_topic" || column.starts_with("_source_");
 }
 
+bool StandsForColumns(const Datum& key, const std::vector<std::string>& names, bool is_among_events) {
+  if (key.value.kind == DatumKind::kObject) {
+    const auto is_in_key = [&](const std::string& name) { return FindByName(key, name) != nullptr; };
+    return key.items.size() == names.size() && std::ranges::all_of(names, is_in_key);
+  }
+  // Among change events, a bare value is the work of some transform, and may be any column's.
+  return !is_among_events && names.size() == 1 && !key.is_container() && key.HasValue() && !names[0].contains('.');
+}
+
 // A serializer may have written the key as text, whatever its type, or in binary.
 Verdict ReadBareKey(const ColumnRule& column, Scalar& key) {
   const bool is_integer = column.type() == TypeId::kInt || column.type() == TypeId::kLong;
@@ -86,26 +95,23 @@ Verdict ChangeReader::SpellTombstone(const ColumnsView& table) {
   members_.clear();
   std::vector<std::string> names = keying.names;
   std::erase_if(names, [&](const std::string& name) { return metadata_.IsOfMessage(name); });
+  const bool is_among_events = keying.enveloped || is_envelope();
   Datum single;
   if (!std::ranges::contains(keying.names, "_key") || !names.empty()) {
     if (names.empty()) return std::nullopt;
     if (Verdict refusal = OpenKey(table)) return refusal;
     const Datum& key = key_.value();
+    if (!StandsForColumns(key, names, is_among_events)) return std::nullopt;
     if (key.value.kind == DatumKind::kObject) {
-      const auto is_in_key = [&](const std::string& name) { return FindByName(key, name) != nullptr; };
-      if (key.items.size() != names.size() || !std::ranges::all_of(names, is_in_key)) return std::nullopt;
       for (const Datum& item : key.items) AddMember(&item, key_.type());
     } else {
-      // Among change events, a bare value is the work of some transform, and may be any column's.
-      if (keying.enveloped || is_envelope()) return std::nullopt;
-      if (names.size() != 1 || key.is_container() || !key.HasValue() || names[0].contains('.')) return std::nullopt;
       single = key;
       if (Verdict refusal = ReadBareKey(table.FindColumn(names[0])->rule, single.value)) return refusal;
       members_.push_back({.name = names[0], .value = &single, .type = key_.type()});
     }
   }
   if (!keying.order_by.empty() && !metadata_.IsOfMessage(keying.order_by)) {
-    if (keying.enveloped || is_envelope()) return std::nullopt;  // The delete before it had a version.
+    if (is_among_events) return std::nullopt;  // The delete before it had a version.
     return Refuse("a tombstone has no {} to order it by. --order-by _timestamp or _offset gives it a version",
                   Quote(keying.order_by));
   }
