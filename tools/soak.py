@@ -17,7 +17,12 @@ from tools.lint import ROOT, project_files
 
 SEEDS_PER_BATCH = 1000
 SEEDS_TO_CATCH = 5000
-THREADED_TESTS = ("tests/cli/test_exactly_once.py",)
+THREADED_TESTS = (
+    "tests/cli/test_exactly_once.py",
+    "tests/cli/test_upkeep.py",
+    "tests/interop/test_keyed_ingest.py",
+    "tests/routing/test_routed_files.py",
+)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ std::unique_ptr<Partitioner> PartitionerFor(const Schema& schema, const Partitio
 bool ComparePartitions(const TableMetadata& table, const DataFile& file, const Partitioner& partitioner,
                        const Suspect& suspect) {
   const std::string recorded = PartitionKey(file.partition);
-  for (const Partition& held : partitioner.partitions()) {
+  for (const Partition& held : partitioner.partitions()) {  // NOLINT(readability-use-anyofallof): it reports
     if (PartitionKey(held) == recorded) continue;
     const PartitionSpec& spec = table.SpecById(file.spec_id);
     const std::vector<Field> type = table.PartitionTypeOf(spec);

@@ -198,6 +198,7 @@ class RetentionPlanner {
 
 std::vector<Update> RetentionPlan::Updates(const TableMetadata& table) const {
   std::vector<Update> updates;
+  updates.reserve(added_tags.size());
   for (const auto& [name, ref] : added_tags) updates.emplace_back(update::SetSnapshotRef{.name = name, .ref = ref});
   for (const std::string& name : removed_refs) {
     updates.append_range(ProgressAfterMove(table, name, nullptr));

@@ -54,13 +54,13 @@ std::string IdentityOfEntry(const DeleteIndex::Delete& entry) {
 
 bool SummariesAdmit(const ManifestFile& manifest, const std::vector<Field>& fields, const Partition& partition) {
   if (!manifest.partitions || manifest.partitions->size() != fields.size()) return true;
-  for (const auto& [summary, field, value] : std::views::zip(*manifest.partitions, fields, partition)) {
-    if (IsNull(value) || std::holds_alternative<double>(value)) continue;
+  return std::ranges::all_of(std::views::zip(*manifest.partitions, fields, partition), [](const auto& column) {
+    const auto& [summary, field, value] = column;
+    if (IsNull(value) || std::holds_alternative<double>(value)) return true;
     const ColumnRange range = RangeBetween(field.type, summary.lower, summary.upper);
     if (range.lower.index() == value.index() && Compare(value, range.lower) < 0) return false;
-    if (range.upper.index() == value.index() && Compare(value, range.upper) > 0) return false;
-  }
-  return true;
+    return range.upper.index() != value.index() || Compare(value, range.upper) <= 0;
+  });
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ void ExternalSort::SpillRun(std::vector<Batch> batches) {
   if (!run.empty()) runs_.push_back(std::move(run));
 }
 
-void ExternalSort::Store(const Batch& rows, SpillFile& file, Run& run) const {
+void ExternalSort::Store(const Batch& rows, SpillFile& file, Run& run) {
   auto options = arrow::ipc::IpcWriteOptions::Defaults();
   options.max_recursion_depth = kDeepestSpilledType;
   options.use_threads = false;

@@ -36,7 +36,7 @@ class ExternalSort {
 
   void SortHeld(std::vector<Batch> batches, const Consumer& consume) const;
   void SpillRun(std::vector<Batch> batches);
-  void Store(const Batch& rows, SpillFile& file, Run& run) const;
+  static void Store(const Batch& rows, SpillFile& file, Run& run);
   Batch Load(const Block& block) const;
   void Merge(std::span<const Run> runs, const Consumer& consume) const;
 
