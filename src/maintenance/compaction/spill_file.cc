@@ -3,24 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "storage/storage.h"
+#include "storage/temporary_folder.h"
 
 namespace calve {
-namespace {
-
-std::string FolderToSpillIn(const std::string& chosen) {
-  if (!chosen.empty()) return chosen;
-  const char* temporary = secure_getenv("TMPDIR");
-  return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
-}
-
-}  // namespace
 
 SpillFile::SpillFile(const std::string& folder, Random& random)
-    : file_(JoinLocation(FolderToSpillIn(folder), "calve-" + random.Uuid()), O_RDWR | O_CREAT | O_EXCL, 0600) {
+    : file_(JoinLocation(TemporaryFolder(folder), "calve-" + random.Uuid()), O_RDWR | O_CREAT | O_EXCL, 0600) {
   unlink(file_.path().c_str());
 }
 
