@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <utility>
 
 #include "base/text.h"
 #include "storage/descriptor.h"
+#include "storage/temporary_folder.h"
 #include "stream/source/chunk_reader.h"
 #include "stream/source/remarks.h"
 #include "stream/source/text_stream.h"
@@ -81,19 +81,13 @@ class Spool final : public ByteStream {
   int64_t offset_ = 0;
 };
 
-std::string SpillFolder(const SourceOptions& options) {
-  if (!options.spill_folder.empty()) return options.spill_folder;
-  const char* temporary = secure_getenv("TMPDIR");
-  return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
-}
-
 class PipeSource final : public Source {
  public:
   PipeSource(const std::string& name, SourceOptions options, const Runtime& runtime)
       : name_(name == "-" ? "standard input" : name),
         options_(std::move(options)),
         text_(std::make_shared<TextStream>(StreamOfPipe(name, paused_), name_, options_.format, false)),
-        spool_(std::make_shared<Spool>(text_, SpillFolder(options_), runtime)) {}
+        spool_(std::make_shared<Spool>(text_, TemporaryFolder(options_.spill_folder), runtime)) {}
 
   void BeginPass(PositionBook& /*positions*/) override {}
 

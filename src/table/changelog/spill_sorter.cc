@@ -4,23 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "base/error.h"
 #include "storage/storage.h"
+#include "storage/temporary_folder.h"
 
 namespace calve {
 namespace {
 
 constexpr size_t kRunBufferBytes = size_t{64} << 10;
-
-std::string FolderForRuns(const SpillOptions& options) {
-  if (!options.folder.empty()) return options.folder;
-  const char* temporary = secure_getenv("TMPDIR");
-  return temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
-}
 
 }  // namespace
 
@@ -81,7 +75,8 @@ void SpillSorter::Add(std::string_view record) {
 
 void SpillSorter::Spill() {
   if (!file_) {
-    const std::string path = JoinLocation(FolderForRuns(options_), Format("calve-{}.sort", runtime_.random->Uuid()));
+    const std::string path =
+        JoinLocation(TemporaryFolder(options_.folder), Format("calve-{}.sort", runtime_.random->Uuid()));
     file_.emplace(path, O_RDWR | O_CREAT | O_EXCL, 0600);
     unlink(path.c_str());
   }

@@ -20,6 +20,7 @@
 
 #include "base/error.h"
 #include "storage/descriptor.h"
+#include "storage/temporary_folder.h"
 
 namespace calve {
 namespace {
@@ -37,11 +38,6 @@ std::unique_ptr<Descriptor> LockSpillFolder(const std::string& path) {
   } catch (const Error&) {
     return nullptr;
   }
-}
-
-std::string TemporaryFolder() {
-  const char* folder = secure_getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
 }
 
 rocksdb::Options SpillOptions(int64_t memory_bytes) {
@@ -138,7 +134,7 @@ struct KeySpill::State {
 };
 
 KeySpill::KeySpill(const std::string& parent, int64_t memory_bytes)
-    : state_(std::make_unique<State>(parent.empty() ? TemporaryFolder() : parent)) {
+    : state_(std::make_unique<State>(TemporaryFolder(parent))) {
   state_->Require(rocksdb::DB::Open(SpillOptions(memory_bytes), state_->folder.path(), &state_->database));
 }
 
