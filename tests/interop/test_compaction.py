@@ -4,11 +4,13 @@ import random
 
 import pytest
 
+from support.damage import Victim
 from support.driver import DriverError
 from support.layout import EQUALITY_DELETES, POSITION_DELETES, files_of, maintain
 from support.peer import by_id
 from support.samples import NESTED, PRIMITIVES, ingest_sample, sample_rows
 from support.small_table import ids_of
+from support.v3_samples import V3, V3_VALUES, rows_with, schema_with
 from support.waiting import wait_until
 
 VERSIONS = pytest.mark.parametrize("version", [2, 3])
@@ -258,3 +260,31 @@ def test_it_finishes_while_java_keeps_upserting(calve, driver, java, version):
     assert compaction.returncode == 0, compaction.stderr.read()
     assert inputs.isdisjoint(file["file_path"] for file in files_of(calve, "db.t"))
     assert sorted((row["id"], row["note"]) for row in java.scan("db.t").rows) == sorted(model.items())
+
+
+@pytest.mark.parametrize("kind", V3_VALUES)
+def test_the_types_of_version_3_come_through_a_sort_that_spills(calve, driver, kind):
+    driver.create_table("db.t", schema=schema_with(kind), properties=V3)
+    for row in rows_with(V3_VALUES[kind]):
+        driver.append_rows("db.t", rows=[row])
+    before = calve.rows("db.t")
+    driver.compact("db.t", sort_order="id DESC", memory=1000)
+    assert calve.rows("db.t") == before[::-1]
+
+
+def test_a_list_that_overstates_its_oldest_number_revives_no_row(calve, driver, java):
+    """Some releases of PyIceberg record their own snapshot's number where the oldest file has 0."""
+    create(driver, 1, [1, 3])
+    driver.upgrade("db.t", version=2)
+    java.delete_by_equality("db.t", ["id"], [{"id": 1}])
+    driver.append("db.t", rows=rows_of(5))
+    driver.rewrite_manifests("db.t")
+    Victim(calve).edit_list(
+        lambda lines: [
+            line.update(min_sequence_number=line["sequence_number"]) for line in lines if not line["content"]
+        ]
+    )
+    for number in (2, 4):
+        driver.append("db.t", rows=rows_of(number))
+    driver.compact("db.t", where="part = 0")
+    assert ids_of(calve.rows("db.t")) == [2, 3, 4, 5]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.damage import Victim
 from support.small_table import SmallTable, ids_of, rows_of
 from support.table_files import TableFiles, path_of
 
@@ -122,3 +123,14 @@ def test_a_rewrite_orders_files_by_partition(calve, driver):
     driver.append("db.t", rows=rows_of("a", 2) + rows_of("c", 3))
     assert driver.rewrite_manifests("db.t", all=True) == {"rewritten": 3, "added": 3}
     assert [m["partitions"][0]["lower_bound"] for m in TableFiles(calve).manifests()] == [b"a", b"b", b"c"]
+
+
+def test_a_manifest_whose_counts_were_left_zero_keeps_its_files(calve, driver, pyiceberg):
+    create(driver)
+    driver.append("db.t", rows=rows_of("a", 1))
+    victim = Victim(calve)
+    victim.edit_metadata(lambda metadata: metadata["snapshots"][0].update(summary={"operation": "append"}))
+    victim.edit_list(lambda lines: lines[0].update({key: 0 for key in lines[0] if key.endswith("_count")}))
+    assert ids_of(calve.rows("db.t")) == [1]
+    driver.append("db.t", rows=rows_of("a", 2))
+    assert ids_of(calve.rows("db.t")) == ids_of(pyiceberg.scan("db.t").rows) == [1, 2]

@@ -143,7 +143,7 @@ def test_a_data_folder_outside_the_table_is_not_searched(calve, driver):
 
 def test_sources_in_the_tables_folder_are_kept(calve, driver, files):
     driver.create_table("db.t", schema="id BIGINT")
-    inbox = files.folder / "data/inbox"
+    inbox = files.folder / "data/0"
     inbox.mkdir(parents=True)
     for count in (6, 7):  # The first six go to a ledger segment, and the last stays in the progress.
         for n in range(len(list(inbox.iterdir())), count):
@@ -179,3 +179,54 @@ def test_a_hadoop_table_keeps_its_versions_and_hint(calve, driver, jvm):
     assert [Path(location).name for location in gone] == ["v1.metadata.json", "v2.metadata.json"]
     driver.append("db.t", rows=[{"id": 3}])
     assert ids_of(java.scan("db.t").rows) == [0, 1, 2, 3]
+
+
+def test_a_copy_of_a_hadoop_table_deletes_none_of_the_originals_files(calve, driver):
+    """The copy's metadata still names the original's folder and files."""
+    original, copy = ({"type": "hadoop", "warehouse": str(calve.folder / name)} for name in ("original", "copy"))
+    driver.catalog = original
+    table = SmallTable(driver, 2)
+    shutil.copytree(original["warehouse"], copy["warehouse"])
+    table.append("a", 0)
+    before = set(Path(original["warehouse"]).rglob("*"))
+    driver.catalog = copy
+    table.overwrite("a", 0)
+    expired = driver.expire("db.t", retain_last=1, grace_ms=0)
+    swept = driver.remove_orphans("db.t", age_ms=0, force=True)
+    assert before < set(Path(original["warehouse"]).rglob("*"))
+    assert "copy" in expired["skipped"]
+    assert "copy" in swept["skipped"]
+
+
+def test_a_copy_of_a_warehouse_cannot_change_the_originals_tables(calve, driver, files):
+    """Its commits would soon delete the metadata file that is current in the original."""
+    driver.create_table("db.t", schema="id BIGINT", properties={"write.metadata.previous-versions-max": "1"})
+    copy = shutil.copytree(calve.warehouse, calve.folder / "copy")
+    driver.catalog = {"type": "sql", "uri": f"sqlite:///{copy}/catalog.db", "warehouse": f"file://{copy}"}
+    before = files.everything()
+    with pytest.raises(DriverError, match="another catalog"):
+        driver.append_rows("db.t", rows=[{"id": 1}])
+    assert files.everything() == before
+    (calve.warehouse / "catalog.db").unlink()
+    driver.append("db.t", rows=[{"id": 1}])
+
+
+@pytest.mark.parametrize("lost", ["00000-0.metadata.json", "99999-z.metadata.json"])
+def test_a_neighbours_lost_attempt_does_not_hide_the_one_that_landed(calve, driver, files, lost):
+    """Every attempt at a commit has the same snapshot id, and a manifest list of its own."""
+    SmallTable(driver, 2)
+    attempt = files.metadata
+    (snapshot,) = attempt["snapshots"]
+    snapshot["manifest-list"] = str(shutil.copy(path_of(snapshot["manifest-list"]), files.folder / "metadata/l.avro"))
+    (files.folder / "metadata" / lost).write_text(json.dumps(attempt))
+    calve.catalog.rename_table("db.t", "db.old")
+    SmallTable(driver, 2)
+    assert removed(driver, files) == []
+
+
+def test_only_folders_that_writers_make_are_searched(driver, files):
+    SmallTable(driver, 2)
+    put(files, "data/inbox/unread.parquet", "data/0101/1100/part=a/hashed.parquet")
+    assert removed(driver, files) == ["hashed.parquet"]
+    driver.update_properties("db.t", set={"write.object-storage.enabled": "true"})
+    assert removed(driver, files) == ["unread.parquet"]

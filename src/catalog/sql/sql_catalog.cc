@@ -97,6 +97,7 @@ class SqlCatalog final : public FileCatalog {
   std::optional<std::string> Locate(const TableName& name) override { return rows_.MetadataLocation(name); }
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
+    if (base != nullptr) RefuseIfCopy(name, next);
     const std::string location = WriteMetadataFile(base, next);
     bool swapped = false;
     try {
@@ -116,6 +117,23 @@ class SqlCatalog final : public FileCatalog {
 
  private:
   bool Exists(const Namespace& space) { return rows_.Namespaces().contains(space); }
+
+  // A copy of a warehouse names the original's files. Its commits would delete the one that is current there.
+  void RefuseIfCopy(const TableName& name, const TableMetadata& table) const {
+    const bool is_local = table.location.starts_with("file:") || table.location.starts_with('/');
+    if (!is_local || options_.warehouse.empty() || table.location.starts_with(JoinLocation(options_.warehouse, "")) ||
+        !GetBoolean(table.properties, "write.metadata.delete-after-commit.enabled", false)) {
+      return;
+    }
+    std::string home = storage()->Canonical(table.location);
+    for (size_t level = 0; level <= name.space.size(); ++level) home = std::string(ParentOf(home));
+    const std::string other = JoinLocation(home, "catalog.db");
+    if (home.empty() || !storage()->Stat(other) || storage()->Canonical(other) == options_.database_path) return;
+    Fail(ErrorKind::kInvalid,
+         "{} lies in the warehouse of another catalog, {}, whose files a commit here could delete. A copy of a "
+         "warehouse still names the original's files: use the original, or load the rows into a new table",
+         ToString(name), other);
+  }
 
   bool InsertIfAbsent(const TableName& name, const std::string& location) {
     if (Locate(name)) return false;

@@ -96,6 +96,10 @@ class GroupRewriter {
       for (size_t number = 0; number < result.inputs.size(); ++number) Read(result.inputs[number], number, write);
     }
     writer.Close(plan_.ordering.sort_order_id, result);
+    int64_t unwritten = 0;
+    for (const RewrittenInput& input : result.inputs) unwritten += input.rows_moved;
+    for (const DataFile& output : result.outputs->files()) unwritten -= output.record_count;
+    Assert(unwritten == 0, "a rewrite writes as many rows as it reads");
     return result;
   }
 

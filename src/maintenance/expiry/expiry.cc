@@ -113,7 +113,7 @@ Expirer::~Expirer() = default;
 ExpiryResult Expirer::Run(Table& table, const ExpiryOptions& options) {
   table.Refresh();
   if (!table.exists()) return {};
-  if (std::string why = WhyNoGarbageCollection(table.metadata()); !why.empty()) return {.skipped = std::move(why)};
+  if (std::string why = WhyFilesMustStay(table); !why.empty()) return {.skipped = std::move(why)};
   // An early v1 table gets its UUID, and so its private folder, from any commit.
   if (table.metadata().uuid.empty() && !options.dry_run) Commit(table, [](Attempt& attempt) { attempt.Stage({}); });
   if (state_->table_uuid != table.metadata().uuid) *state_ = {.table_uuid = table.metadata().uuid};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "maintenance/expiry/retention.h"
 
 namespace calve {
 namespace {
@@ -65,6 +66,14 @@ std::vector<std::string> WriteFolders(const TableMetadata& table) {
     if (std::string folder = GetString(table.properties, key); !folder.empty()) folders.push_back(std::move(folder));
   }
   return folders;
+}
+
+std::string WhyFilesMustStay(const Table& table) {
+  if (std::string why = WhyNoGarbageCollection(table.metadata()); !why.empty()) return why;
+  const std::string& metadata_file = table.version().metadata_location;
+  if (FolderSet(table.storage(), WriteFolders(table.metadata())).Contains(metadata_file)) return {};
+  return Format("its metadata lies outside its folder, {}, so it may be a copy of a table that uses those files",
+                table.location());
 }
 
 }  // namespace calve

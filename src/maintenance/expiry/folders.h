@@ -7,6 +7,7 @@
 
 #include "spec/table_metadata.h"
 #include "storage/storage.h"
+#include "table/table.h"
 
 namespace calve {
 
@@ -28,5 +29,8 @@ class FolderSet {
 
 // Where the table's writers put its files: its own folder, and those that its properties name.
 std::vector<std::string> WriteFolders(const TableMetadata& table);
+
+// Why the table's files may not be deleted, by its properties or by where it lies; empty if they may.
+std::string WhyFilesMustStay(const Table& table);
 
 }  // namespace calve

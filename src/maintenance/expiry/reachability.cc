@@ -66,6 +66,9 @@ void VisitLiveFiles(const Table& table, const ManifestFile& manifest, const std:
   }
 }
 
+// Two attempts at one commit have the same id, and lists of their own.
+std::string HoldingKey(const Snapshot& snapshot) { return Format("{} {}", snapshot.id, snapshot.manifest_list); }
+
 FileRole RoleOf(const DataFile& file) {
   if (file.content == FileContent::kData) return FileRole::kData;
   return file.content == FileContent::kEqualityDeletes ? FileRole::kEqualityDeletes : FileRole::kPositionDeletes;
@@ -84,7 +87,7 @@ std::vector<std::string> LocationsIn(const JsonView& json) {
 void Reachability::Add(const Table& table, const Pace& pace, const std::function<bool(const Snapshot&)>& dispensable) {
   if (overcounts_) *this = {};
   for (const auto& snapshot : table.metadata().snapshots) {
-    if (snapshots_.contains(snapshot->id)) continue;
+    if (snapshots_.contains(HoldingKey(*snapshot))) continue;
     try {
       Hold(table, *snapshot, pace);
     } catch (const Error& error) {
@@ -131,12 +134,12 @@ void Reachability::Hold(const Table& table, const Snapshot& snapshot, const Pace
     if (shared.lists++ == 0) shared.file = std::move(manifest);
     held.manifests.push_back(&shared);
   }
-  snapshots_.emplace(snapshot.id, std::move(held));
+  snapshots_.emplace(HoldingKey(snapshot), std::move(held));
 }
 
 std::vector<ReachedFile> Reachability::KeepOnly(const Table& table, const Pace& pace) {
-  std::unordered_set<SnapshotId> kept;
-  for (const auto& snapshot : table.metadata().snapshots) kept.insert(snapshot->id);
+  std::unordered_set<std::string> kept;
+  for (const auto& snapshot : table.metadata().snapshots) kept.insert(HoldingKey(*snapshot));
   const std::map<std::string, FileRole> kept_files = FilesOutsideSnapshots(table.metadata());
 
   std::vector<ReachedFile> released;

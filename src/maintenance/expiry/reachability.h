@@ -70,7 +70,7 @@ class Reachability {
 
   std::unordered_map<uint64_t, int64_t> counts_;
   std::unordered_map<std::string, HeldManifest> manifests_;
-  std::unordered_map<SnapshotId, HeldSnapshot> snapshots_;
+  std::unordered_map<std::string, HeldSnapshot> snapshots_;
   std::map<std::string, FileRole> table_files_;  // What the metadata names outside its snapshots.
   bool overcounts_ = false;                      // Some references could not be taken back; the next Add() starts anew.
 };

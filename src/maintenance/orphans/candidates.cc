@@ -27,6 +27,11 @@ bool IsHiddenEntry(const FileInfo& entry) {
   return (name.starts_with('_') || name.starts_with('.')) && !(entry.is_folder && name.contains('='));
 }
 
+// That of a partition, or a level of the hash that write.object-storage.enabled adds.
+bool IsWritersFolder(std::string_view name) {
+  return name.contains('=') || name.find_first_not_of("01") == std::string_view::npos;
+}
+
 std::string WithoutEndSlashes(std::string folder) {
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
   return folder;
@@ -37,6 +42,9 @@ class FolderLister {
   FolderLister(Storage& storage, const std::function<void()>& pace) : storage_(storage), pace_(pace) {}
 
   void Leave(const std::string& folder) { seen_.insert(storage_.Canonical(folder)); }
+
+  // From now on, not only those that a writer of data files makes.
+  void EnterAllSubfolders() { enters_all_ = true; }
 
   void Enter(const std::string& folder, bool holds_our_metadata = false) {
     if (pace_) pace_();
@@ -52,7 +60,7 @@ class FolderLister {
       if (IsHiddenEntry(entry)) continue;
       if (!entry.is_folder) {
         files_.push_back(std::move(entry));
-      } else if (!holds_our_metadata) {
+      } else if (!holds_our_metadata && (enters_all_ || IsWritersFolder(FileNameOf(entry.location)))) {
         Enter(entry.location);
       }
     }
@@ -63,6 +71,7 @@ class FolderLister {
  private:
   Storage& storage_;
   const std::function<void()>& pace_;
+  bool enters_all_ = false;
   std::set<std::string> seen_;
   std::vector<FileInfo> files_;
 };
@@ -84,11 +93,14 @@ std::vector<FileInfo> ListTableFolders(const Table& table, const std::function<v
   };
   lister.Enter(JoinLocation(metadata.location, "metadata"), true);
   enter_if_own("write.metadata.path", true);
+  // Older writers spell the hash in other ways.
+  if (GetBoolean(metadata.properties, "write.object-storage.enabled", false)) lister.EnterAllSubfolders();
   lister.Enter(JoinLocation(metadata.location, "data"));
   enter_if_own("write.data.path", false);
   if (!metadata.uuid.empty()) {
     lister.Leave(JoinLocation(PrivateFolder(metadata), kPendingFolder));
     lister.Leave(JoinLocation(PrivateFolder(metadata), kExpiryRecordFolder));
+    lister.EnterAllSubfolders();
     lister.Enter(PrivateFolder(metadata));
   }
   return lister.Finish();

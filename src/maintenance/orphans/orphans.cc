@@ -52,7 +52,7 @@ OrphanResult RemoveOrphans(Table& table, const OrphanOptions& options) {
   table.Refresh();
   if (!table.exists()) return {};
   const int64_t cutoff_ms = table.runtime().clock->WallMillis() - OrphanAge(table.metadata(), options).count();
-  if (std::string why = WhyNoGarbageCollection(table.metadata()); !why.empty()) return {.skipped = std::move(why)};
+  if (std::string why = WhyFilesMustStay(table); !why.empty()) return {.skipped = std::move(why)};
   const std::shared_ptr<Storage> storage = table.version().storage;
   const std::string& asked = options.location;
   if (!asked.empty() && !FolderSet(*storage, {table.location()}).Contains(JoinLocation(asked, "any"))) {

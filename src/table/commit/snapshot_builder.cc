@@ -16,10 +16,11 @@
 namespace calve {
 namespace {
 
-// v1 lists may lack the counts that later versions require.
+// v1 lists may lack the counts that later versions require, and some writers leave them all zero.
 void CountEntries(Storage& storage, const TableMetadata& table, ManifestFile& manifest) {
   if (manifest.added_files && manifest.existing_files && manifest.deleted_files && manifest.added_rows &&
-      manifest.existing_rows && manifest.deleted_rows) {
+      manifest.existing_rows && manifest.deleted_rows &&
+      (manifest.added_files != 0 || manifest.existing_files != 0 || manifest.deleted_files != 0)) {
     return;
   }
   std::map<EntryStatus, std::pair<int32_t, int64_t>> counts;

@@ -1,6 +1,10 @@
 // How SnapshotBuilder takes files out of the manifests that it inherits.
 #include <algorithm>
 #include <limits>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "base/error.h"
 #include "table/commit/snapshot_builder.h"
@@ -13,6 +17,39 @@ bool IsOlderThanAllData(const ManifestEntry& deletes, SequenceNumber oldest_data
   return deletes.file.content == FileContent::kEqualityDeletes ? *deletes.sequence_number <= oldest_data
                                                                : *deletes.sequence_number < oldest_data;
 }
+
+// A list's lowest number can be too high: some releases of PyIceberg take 0 for none, and record their own snapshot's.
+// So before a delete is dropped for its age, the entries are asked. Thread-safe.
+class OldestExistingData {
+ public:
+  OldestExistingData(const Attempt& attempt, std::span<const ManifestFile> manifests) : attempt_(attempt) {
+    for (const ManifestFile& manifest : manifests) {
+      const bool claims_own_number = manifest.min_sequence_number == manifest.sequence_number;
+      if (manifest.content == ManifestContent::kData && manifest.existing_files != 0 && claims_own_number &&
+          manifest.sequence_number != kUnassignedSequenceNumber) {
+        candidates_.push_back(&manifest);
+      }
+    }
+  }
+
+  SequenceNumber Get() {
+    const std::scoped_lock lock(mutex_);
+    if (oldest_) return *oldest_;
+    SequenceNumber oldest = std::numeric_limits<SequenceNumber>::max();
+    const auto lower = [&](const ManifestEntry& entry) {
+      if (entry.status == EntryStatus::kExisting) oldest = std::min(oldest, entry.sequence_number.value_or(0));
+    };
+    for (const ManifestFile* manifest : candidates_) attempt_.ReadManifest(*manifest, lower, WithoutColumnMetrics());
+    oldest_ = oldest;
+    return oldest;
+  }
+
+ private:
+  const Attempt& attempt_;
+  std::vector<const ManifestFile*> candidates_;
+  std::mutex mutex_;
+  std::optional<SequenceNumber> oldest_;
+};
 
 }  // namespace
 
@@ -36,6 +73,7 @@ void SnapshotBuilder::ApplyRemovals() {
 
   // Only the removal of data can leave deletes that are older than all of it.
   const SequenceNumber oldest = removed_data_.empty() ? -1 : OldestDataSequenceNumber();
+  OldestExistingData existing(attempt_, inherited_);
   const auto may_hold = [&](const ManifestFile& manifest) {
     return manifest.content == ManifestContent::kDeletes &&
            (manifest.min_sequence_number <= oldest || is_near(manifest));
@@ -46,7 +84,8 @@ void SnapshotBuilder::ApplyRemovals() {
       Fail(ErrorKind::kConflict, "{} has a deletion vector already, which a new one must replace",
            Quote(entry.file.referenced_data_file));
     }
-    return removed_data_.contains(SoleDataFileOf(entry.file)) || IsOlderThanAllData(entry, oldest);
+    return removed_data_.contains(SoleDataFileOf(entry.file)) ||
+           (IsOlderThanAllData(entry, oldest) && IsOlderThanAllData(entry, existing.Get()));
   });
 
   for (const auto& [file, found] : removed_) {
