@@ -96,6 +96,8 @@ class IngestRun final : public SteppedRun {
       plan.ends_when_idle = false;
       plan.stopping = [] { return false; };
       Round round = reading_.Run(std::move(plan));
+      lacks_columns_ = options_.on_error == OnError::kDeadLetter && LacksColumns(round);
+      if (lacks_columns_) round.error = reading_.destination().WhyNoTarget();
       if (round.must_replay && !round.error) {
         Replay(round);
       } else if (round.retype) {
@@ -116,6 +118,7 @@ class IngestRun final : public SteppedRun {
     return fits;
   }
 
+  bool lacks_columns() const override { return lacks_columns_; }
   void ForgetIndex() override { committer_.ForgetIndex(); }
   void PokeUpkeep() override { upkeep_.Poke(); }
   void FinishUpkeep() override { upkeep_.Finish(); }
@@ -253,6 +256,14 @@ class IngestRun final : public SteppedRun {
     StartOver();
   }
 
+  // Dead letters alone can be committed to a table that has no column and needs none.
+  bool LacksColumns(const Round& round) {
+    Destination& destination = reading_.destination();
+    if (round.was_interrupted() || destination.Target()) return false;
+    const bool needs_columns = options_.partition_by || !destination.inference().layout()->schema->fields.empty();
+    return round.must_replay || (round.bad_records > 0 && needs_columns);
+  }
+
   bool IsWorthCommitting(const Round& round) {
     Destination& destination = reading_.destination();
     if (options_.overwrite && (round.was_interrupted() || !reading_.source().ended())) return false;
@@ -352,6 +363,7 @@ class IngestRun final : public SteppedRun {
   std::unique_ptr<KeyedWriter> keyed_writer_;
   std::unique_ptr<LetterWriter> letters_;
   std::optional<Checkpoint> prepared_;
+  bool lacks_columns_ = false;
   int64_t checkpoints_ = 0;
   int64_t held_records_ = 0;  // Read in earlier rounds, and not submitted.
   int64_t refused_records_ = 0;

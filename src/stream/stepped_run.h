@@ -15,6 +15,10 @@ class SteppedRun {
   // Writes the checkpoint's files, and commits no row. If the round has an error, Abandon() must follow.
   virtual Round Prepare() = 0;
 
+  // Whether that error is that the records lack a column which the table needs before it can take any, be it as dead
+  // letters. Only under --on-error dead-letter.
+  virtual bool lacks_columns() const = 0;
+
   // False if another writer has changed the table's schema; the source is then rewound, to be prepared again.
   [[nodiscard]] virtual bool CommitPrepared() = 0;
 

@@ -259,3 +259,24 @@ def test_metrics_are_by_table_and_the_lag_is_the_marks(calve):
 )
 def test_wrong_usage(calve, args, message):
     assert message in calve.run("ingest", calve.write("in.jsonl", events([1])), *args, status=2).stderr
+
+
+def test_a_value_that_lacks_its_tables_columns_stops_no_other(calve):
+    rows = [{"id": None, "type": "a"}, {"id": 1, "type": "b"}, {"type": "a"}, {"id": 2, "type": "a"}]
+    flags = (*ROUTE, "--partition-by", "id", "--checkpoint-rows", "3", "--on-error", "dead-letter")
+    calve.run("ingest", calve.write("in.jsonl", rows), *flags)
+    assert ids_by_table(calve) == {"a": [2], "b": [1]}
+    letters = sorted((row["line"], json.loads(row["text"])) for row in calve.rows("db._routing_dead_letters"))
+    assert letters == [(1, rows[0]), (3, rows[2])]
+
+
+def test_the_marks_letters_are_committed_before_a_table_passes_them(calve):
+    path = calve.write("in.jsonl", events(range(3)))
+    command = (path, *ROUTE, "--on-error", "dead-letter")
+    calve.run("ingest", *command)
+    calve.write("in.jsonl", [{"id": -1}, *events(range(3, 6)), {"id": -2}], append=True)
+    load_and_die_before(calve, "_routing", *command)
+    assert sorted(row["line"] for row in calve.rows("db._routing_dead_letters")) == [4, 8]
+    calve.run("ingest", *command, "--checkpoint-rows", "2")
+    assert sorted(row["line"] for row in calve.rows("db._routing_dead_letters")) == [4, 8]
+    assert ids_by_table(calve) == expected(events(range(6)))

@@ -1,5 +1,6 @@
 """--topic-pattern and --route-by on a real broker."""
 
+import json
 import random
 import uuid
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.calve import HANG_SECONDS
 from support.registry import Registry
-from support.routing import ROUTE, change, events, expected, ids_by_table, load_and_die_before, run_and_kill
+from support.routing import ROUTE, change, events, expected, ids_by_table, load_and_die_before, run_and_kill, tables
 from support.waiting import wait_for_rows
 
 GROUP = "calve.db._routing.default"
@@ -135,3 +136,39 @@ def test_kills_and_rivals_lose_and_double_nothing(calve, kafka):
     calve.run(*command)
     assert ids_by_table(calve) == expected(rows)
     assert sum(kafka.group_offsets(GROUP, topic).values()) == len(rows)
+
+
+@pytest.mark.parametrize("flags", [(), ("--key", "id"), ("--partition-by", "id")])
+def test_a_topic_without_values_stops_no_other(calve, kafka, prefix, flags):
+    a, b = (kafka.topic(name=f"{prefix}.{name}") for name in "ab")
+    kafka.produce(a, [{"id": None}, {}, b"\xff"])
+    kafka.produce(b, [{"id": 1}])
+    command = ("ingest", f"kafka://{kafka.address}", "db.{}", "--topic-pattern", rf"{prefix}\.(\w+)", *flags)
+    calve.run(*command, "--on-error", "dead-letter")
+    kafka.produce(a, [{"id": 2}])
+    calve.run(*command)
+    assert ids_by_table(calve) == {"a": [2], "b": [1]}
+    letters = [row for name in tables(calve) if name.endswith("_dead_letters") for row in calve.rows(f"db.{name}")]
+    assert sorted((row["position"], bytes.fromhex(row["raw"])) for row in letters) == [
+        (0, json.dumps({"id": None}).encode()),
+        (1, b"{}"),
+        (2, b"\xff"),
+    ]
+
+
+@pytest.mark.parametrize("victim", ["b", "_routing"])
+def test_a_message_that_decodes_only_after_a_crash_is_kept_once(calve, kafka, victim):
+    topic = kafka.topic()
+    kafka.produce(topic, events([0, 1], "ab"))
+    command = (kafka.url(topic), *ROUTE, "--on-error", "dead-letter")
+    calve.run("ingest", *command)
+    fields = [{"name": "id", "type": "long"}, {"name": "type", "type": "string"}]
+    with Registry() as registry:
+        schema = registry.register({"type": "record", "name": "E", "fields": fields})
+        kafka.produce(topic, [*(registry.encode(schema, row) for row in events([2, 3], "ab")), *events([4, 5], "ab")])
+        load_and_die_before(calve, victim, *command)
+        assert ids_by_table(calve)["a"] == [0, 4]
+        calve.run("ingest", *command, "--schema-registry", registry.url, "--checkpoint-rows", "1")
+    assert ids_by_table(calve) == {"a": [0, 4], "b": [1, 5]}
+    assert sorted(row["position"] for row in calve.rows("db._routing_dead_letters")) == [2, 3]
+    assert "letters" not in calve.pyiceberg("db._routing").properties["calve.routed.default"]

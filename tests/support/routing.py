@@ -38,7 +38,7 @@ def load_and_die_before(calve, table, *args):
     db.executescript(
         "CREATE TABLE earlier AS SELECT metadata_location FROM iceberg_tables;"
         f"CREATE TRIGGER refuse BEFORE UPDATE ON iceberg_tables WHEN old.table_name = '{table}' AND EXISTS "
-        "(SELECT 1 FROM iceberg_tables WHERE table_name != '_routing' AND metadata_location NOT IN earlier) "
+        "(SELECT 1 FROM iceberg_tables WHERE table_name NOT GLOB '_routing*' AND metadata_location NOT IN earlier) "
         "BEGIN SELECT RAISE(ABORT, 'refused'); END"
     )
     assert "refused" in calve.run("ingest", *args, "--threads", "1", status=1).stderr

@@ -11,7 +11,9 @@
 
 #include "base/error.h"
 #include "data/arrow_status.h"
+#include "stream/decode/record_reader.h"
 #include "stream/files/open_file.h"
+#include "stream/routing/record_splitter.h"
 
 namespace calve {
 namespace {
@@ -152,6 +154,30 @@ std::optional<Chunk> Feed::Next(bool /*stopping*/) {
     if (part.held < part.places.size()) return ChunkFor(part);
   }
   return std::nullopt;
+}
+
+void Feed::ForEachAsLetter(const std::string& reason, const std::function<void(const Letter&)>& take) const {
+  for (const Part& part : parts_) {
+    if (part.held == part.places.size()) continue;
+    const Origin& origin = *part.origin;
+    const Chunk chunk = ChunkFor(part);
+    const std::unique_ptr<RecordReader> reader = origin.partition ? nullptr : ReaderFor(origin.format->framing);
+    if (reader) reader->Open(chunk, 0);
+    for (size_t index = part.held; index < part.places.size(); ++index) {
+      const RecordPlace& place = part.places[index];
+      Letter letter{.source = origin.name, .line = place.line, .position = place.position, .reason = reason};
+      if (reader) {
+        const bool has_record = reader->Next();
+        Assert(has_record, "a feed must read as the records that it was given");
+        letter.raw = reader->Raw();
+        letter.format = origin.format;
+      } else {
+        letter.raw = part.messages[index].value.value_or("");
+        letter.format = LetterFormatOf(origin, part.messages[index]);
+      }
+      take(letter);
+    }
+  }
 }
 
 std::optional<int64_t> Feed::RankOf(int64_t index) const {

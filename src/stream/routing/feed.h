@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "stream/dead_letters/letters.h"
 #include "stream/source/source.h"
 
 namespace calve {
@@ -37,6 +39,9 @@ class Feed final : public Source {
 
   // The rank of a record, by its index among those handed out since the last rewind.
   std::optional<int64_t> RankOf(int64_t index) const;
+
+  // Gives each record that the last pass handed out as a dead letter.
+  void ForEachAsLetter(const std::string& reason, const std::function<void(const Letter&)>& take) const;
 
   void BeginPass(PositionBook& positions) override;
   std::optional<Chunk> Next(bool stopping) override;

@@ -24,12 +24,6 @@ const Datum* FindInTree(const Datum& tree, std::string_view path) {
   return nullptr;
 }
 
-std::unique_ptr<RecordReader> ReaderFor(Framing framing) {
-  if (framing == Framing::kCsv) return MakeCsvReader();
-  if (framing == Framing::kTextLines) return MakeTextReader();
-  return framing == Framing::kRows ? MakeRowReader() : MakeJsonReader();
-}
-
 void MarkBad(RoutedRecord& record, std::string reason, std::string_view raw) {
   record.kind = RouteKind::kBad;
   record.text = std::move(reason);
@@ -37,6 +31,18 @@ void MarkBad(RoutedRecord& record, std::string reason, std::string_view raw) {
 }
 
 }  // namespace
+
+std::unique_ptr<RecordReader> ReaderFor(Framing framing) {
+  if (framing == Framing::kCsv) return MakeCsvReader();
+  if (framing == Framing::kTextLines) return MakeTextReader();
+  return framing == Framing::kRows ? MakeRowReader() : MakeJsonReader();
+}
+
+std::shared_ptr<const InputFormat> LetterFormatOf(const Origin& origin, const Message& message) {
+  auto format = std::make_shared<InputFormat>(*origin.format);
+  format->message = std::make_shared<KeptMessage>(KeptMessage::Of(origin.partition.value(), message));
+  return format;
+}
 
 class RecordSplitter::State {
  public:
@@ -54,10 +60,7 @@ class RecordSplitter::State {
       record.lines = static_cast<int64_t>(index);
       if (field_.empty()) continue;
       message.value ? RouteValue(*message.value, record) : RouteTombstone(message, record);
-      if (record.kind != RouteKind::kBad) continue;
-      auto format = std::make_shared<InputFormat>(*chunk.origin->format);
-      format->message = std::make_shared<KeptMessage>(KeptMessage::Of(chunk.origin->partition.value(), message));
-      record.format = std::move(format);
+      if (record.kind == RouteKind::kBad) record.format = LetterFormatOf(*chunk.origin, message);
     }
     has_value_ = false;
   }

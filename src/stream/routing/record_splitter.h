@@ -54,4 +54,12 @@ class RecordSplitter {
   std::unique_ptr<State> state_;
 };
 
+class RecordReader;
+
+// For any framing but that of messages.
+std::unique_ptr<RecordReader> ReaderFor(Framing framing);
+
+// What a dead letter keeps of a message beside its value.
+std::shared_ptr<const InputFormat> LetterFormatOf(const Origin& origin, const Message& message);
+
 }  // namespace calve

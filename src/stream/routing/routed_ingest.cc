@@ -127,13 +127,18 @@ class RoutedRun {
 
   void CommitRound(const RoutedRound& round) {
     source_->Mark(++checkpoints_);
-    mark_.Announce();
+    monitor_.bad_records += mark_.Announce(round.routed > 0);
+    int64_t routed = round.routed;
+    tables_.RejectUnwritable([&](const Letter& letter) {
+      mark_.Reject(letter);
+      --routed;
+    });
     tables_.Commit();
-    const int64_t letters = mark_.Move(round.routed, tables_.counts());
+    const int64_t letters = mark_.Move(routed, tables_.counts());
     source_->Release(checkpoints_);
     ++monitor_.commits;
     monitor_.bad_records += letters;
-    monitor_.records_read += round.records - round.routed;
+    monitor_.records_read += round.records - routed;
   }
 
   [[noreturn]] void Stop(const RoutedTables::Fault& fault) {

@@ -117,7 +117,8 @@ std::optional<RoutedTables::Fault> RoutedTables::Prepare() {
   std::optional<Fault> first;
   ForEachFed(writing_at_once_, [&](Route& route) {
     const Round round = route.run->Prepare();
-    if (!round.error) return;
+    route.why_unwritable = route.run->lacks_columns() ? round.error : std::nullopt;
+    if (!round.error || route.why_unwritable) return;
     const int64_t rank = route.feed->RankOf(round.records).value_or(0);
     const std::scoped_lock lock(mutex);
     if (first && first->rank <= rank) return;
@@ -125,10 +126,23 @@ std::optional<RoutedTables::Fault> RoutedTables::Prepare() {
   });
   if (!first) return std::nullopt;
   ForEachFed(by_name_.size(), [](Route& route) {
+    route.why_unwritable.reset();
     route.run->Abandon();
     route.feed->Clear();
   });
   return first;
+}
+
+void RoutedTables::RejectUnwritable(const std::function<void(const Letter&)>& reject) {
+  for (const auto& route : by_name_ | std::views::values) {
+    const std::optional<Error> why = std::exchange(route->why_unwritable, {});
+    if (!why) continue;
+    const std::string reason = why->At(route->name).what();
+    Log(LogLevel::kWarning, Format("{}. Its records go to the dead letters of {}", reason, mark_.table().Label()));
+    route->feed->ForEachAsLetter(reason, reject);
+    route->run->Abandon();
+    route->feed->Clear();
+  }
 }
 
 void RoutedTables::Commit() {

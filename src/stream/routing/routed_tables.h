@@ -35,6 +35,10 @@ class RoutedTables {
   // Writes the files for all that has been fed, and commits nothing. After a fault, all that is dropped.
   std::optional<Fault> Prepare();
 
+  // Must come between Prepare() and Commit(). Takes back the records of each table that lacks the columns to take any,
+  // as dead letters. Such a table does not move, so these may wait for the mark.
+  void RejectUnwritable(const std::function<void(const Letter&)>& reject);
+
   // If it throws, some tables may have committed.
   void Commit();
 
@@ -52,7 +56,8 @@ class RoutedTables {
     int64_t earlier_records = 0;  // Before this process.
     Feed* feed = nullptr;         // The run's source.
     bool is_keyed = false;
-    int64_t index_bytes = 0;  // What its index was last allowed.
+    int64_t index_bytes = 0;              // What its index was last allowed.
+    std::optional<Error> why_unwritable;  // Of what is in the feed.
     std::unique_ptr<SteppedRun> run;
   };
 

@@ -1,5 +1,7 @@
 #include "stream/routing/router.h"
 
+#include <crc32c/crc32c.h>
+
 #include <utility>
 
 #include "base/log.h"
@@ -12,6 +14,15 @@ namespace {
 constexpr int64_t kBytesPerRecord = 64;
 constexpr int64_t kBytesPerMessage = 256;
 constexpr int64_t kBytesPerRow = 512;  // The row's own are not known.
+
+// Typed rows need none, since the mark knows their file as a whole.
+uint32_t ChecksumOfRecord(const Chunk& chunk, size_t offset, size_t size) {
+  if (chunk.rows) return 0;
+  std::string_view bytes =
+      chunk.origin->partition ? chunk.messages[offset].value.value_or("") : chunk.text.substr(offset, size);
+  bytes = bytes.substr(0, bytes.find_last_not_of(" \t\r\n,]") + 1);  // What follows depends on where the chunk ends.
+  return crc32c::Crc32c(bytes.data(), bytes.size());
+}
 
 }  // namespace
 
@@ -40,7 +51,7 @@ RoutedRound Router::Read(const RoutingPlan& plan) {
   bytes_ = 0;
   while (!backlog_.empty() || AwaitChunks(plan, round)) {
     DealFront(plan, round);
-    if (round.fault || round.records >= plan.records || bytes_ >= plan.bytes) break;
+    if (round.fault || round.records >= plan.records || bytes_ >= plan.bytes || mark_.is_full()) break;
     if (runtime_.clock->Monotonic() >= plan.deadline) break;
   }
   return round;
@@ -96,7 +107,7 @@ void Router::DealFront(const RoutingPlan& plan, RoutedRound& round) {
                                         : std::pair(split.size, split.lines);
   };
   size_t index = taken_records_;
-  for (; index < split.records.size() && round.records < plan.records; ++index, ++round.records) {
+  for (; index < split.records.size() && round.records < plan.records && !mark_.is_full(); ++index, ++round.records) {
     Deal(split.records[index], start_of(index + 1).first, topic_value, round);
     if (round.fault) break;
   }
@@ -132,7 +143,13 @@ void Router::Deal(const RoutedRecord& record, size_t end, const std::string& top
                    .is_bad_record = is_bad_record};
   };
 
+  const auto letter_place = [&] {
+    return LetterPlace(place.position, ChecksumOfRecord(chunk, offset, end - record.offset));
+  };
+  if (mark_.has_letters_ahead() && mark_.PassLetter(origin, letter_place())) return;
+
   if (record.kind == RouteKind::kBad && options_.on_error == OnError::kDeadLetter) {
+    if (origin.file || origin.partition) mark_.NoteLetter(origin, letter_place());
     mark_.Reject({.source = origin.name,
                   .line = place.line,
                   .position = place.position,
