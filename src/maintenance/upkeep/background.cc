@@ -1,5 +1,7 @@
 #include "maintenance/upkeep/background.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
@@ -164,6 +166,8 @@ void BackgroundUpkeep::WorkOnHistory() {
     };
     const ExpiryResult result = expirer_.Run(history_.table, {.batched = true, .pace = pace});
     AddTo(options_.counters.expired_snapshots, std::ssize(result.expired));
+    // The allocator would keep the peak of each thread that has ever compacted, so memory would creep up for months.
+    if (!result.expired.empty()) malloc_trim(0);
     for (const StaleConsumer& consumer : result.stale_consumers) {
       WarnOnce("consumer " + consumer.name, DescribeStaleConsumer(history_.table, consumer));
     }
