@@ -44,6 +44,7 @@ MUTANTS = (
     ),
     Mutant("no fsync of files", "src/storage/local_storage.cc", "    file_.Sync();\n", ""),
     Mutant("no fsync of folders", "src/storage/local_storage.cc", "O_RDONLY | O_DIRECTORY).Sync();", "O_RDONLY).fd();"),
+    Mutant("no fsync by readers", "src/storage/local_storage.cc", "status.stx_nlink > 1", "status.stx_nlink == 0"),
     Mutant(
         "no carry-over of deletes",
         "src/maintenance/compaction/swap.cc",

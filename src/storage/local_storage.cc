@@ -24,6 +24,10 @@ std::string FolderOf(std::string_view path) {
 
 void SyncFolder(const std::string& folder) { Descriptor(folder, O_RDONLY | O_DIRECTORY).Sync(); }
 
+void SyncIfWritable(const std::string& folder) {
+  if (access(folder.c_str(), R_OK | W_OK) == 0) SyncFolder(folder);
+}
+
 constexpr unsigned kWantedStatus = STATX_BASIC_STATS | STATX_BTIME;
 
 int64_t Nanoseconds(statx_timestamp time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
@@ -50,6 +54,9 @@ class LocalInput final : public InputFile {
       Fail(ErrorKind::kInvalid, "{} is truncated or was changed: it has {} bytes, but the table records {}", location_,
            size_, *file.length);
     }
+    // A file that is being published keeps its draft's name until its own is synced. Whoever sees it sooner must not
+    // act on something that a power cut could take back.
+    if (status.stx_nlink > 1) SyncIfWritable(FolderOf(file_.path()));
   }
 
   const std::string& location() const override { return location_; }
@@ -76,7 +83,7 @@ class LocalOutput final : public OutputFile {
       : location_(std::move(location)), file_(LocalPath(location_), O_WRONLY | O_CREAT | O_EXCL) {}
 
   ~LocalOutput() override {
-    if (!closed_) unlink(file_.path().c_str());
+    if (!is_kept_) unlink(file_.path().c_str());
   }
 
   const std::string& location() const override { return location_; }
@@ -94,8 +101,10 @@ class LocalOutput final : public OutputFile {
   void Close() override {
     SyncContents();
     SyncFolder(FolderOf(file_.path()));
-    closed_ = true;
+    is_kept_ = true;
   }
+
+  void set_kept(bool is_kept) { is_kept_ = is_kept; }
 
   void SyncContents() {
     Flush();
@@ -125,7 +134,7 @@ class LocalOutput final : public OutputFile {
   std::string buffer_;
   int64_t written_ = 0;
   int64_t written_back_ = 0;
-  bool closed_ = false;
+  bool is_kept_ = false;
 };
 
 class LocalDisk final : public Storage {
@@ -182,7 +191,7 @@ class LocalDisk final : public Storage {
     CreateFolder(parent);
     if (!exists && mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) FailWithErrno(errno, "create the folder", path);
     // Also for a folder that exists: whoever made it may not have synced its name yet, or may have been killed.
-    if (access(parent.c_str(), R_OK | W_OK) == 0) SyncFolder(parent);
+    SyncIfWritable(parent);
     const std::scoped_lock lock(mutex_);
     if (synced_folders_.size() >= kMostFoldersRemembered) synced_folders_.clear();
     synced_folders_.insert(path);
@@ -225,7 +234,9 @@ class LocalDisk final : public Storage {
       if (errno == EEXIST) return false;
       FailWithErrno(errno, "create", path);
     }
+    draft.set_kept(true);  // If the sync fails, the second link tells readers to try it.
     SyncFolder(folder);
+    draft.set_kept(false);
     return true;
   }
 

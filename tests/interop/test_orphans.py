@@ -224,6 +224,15 @@ def test_a_neighbours_lost_attempt_does_not_hide_the_one_that_landed(calve, driv
     assert removed(driver, files) == []
 
 
+def test_what_a_failed_creation_leaves_does_not_stop_the_removal(driver, files):
+    SmallTable(driver, 2)
+    attempt = files.metadata | {"table-uuid": "00000000-0000-4000-8000-000000000000", "metadata-log": []}
+    attempt["snapshots"][0]["manifest-list"] = str(files.folder / "metadata/deleted.avro")
+    (files.folder / "metadata/00000-failed.metadata.json").write_text(json.dumps(attempt))
+    put(files, "data/stray.parquet")
+    assert removed(driver, files) == ["stray.parquet"]
+
+
 def test_only_folders_that_writers_make_are_searched(driver, files):
     SmallTable(driver, 2)
     put(files, "data/inbox/unread.parquet", "data/0101/1100/part=a/hashed.parquet")

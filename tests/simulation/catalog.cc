@@ -68,6 +68,12 @@ class DistantCatalog final : public ForwardingCatalog {
   DistantCatalog(Process& process, std::shared_ptr<Catalog> real)
       : ForwardingCatalog(std::move(real)), process_(process) {}
 
+  std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) override {
+    std::optional<TableVersion> version = real()->Load(name, known);
+    if (version && process_.program()) process_.world().NoteAcknowledged(name, *version->metadata);
+    return version;
+  }
+
   CommitResult Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) override {
     World& world = process_.world();
     const Fault fault = process_.Before(Step::kSwap, name.name);

@@ -1,6 +1,7 @@
 #include "simulation/disk.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +73,9 @@ void Disk::Sync(int fd) {
 }
 
 int Disk::Unlink(const std::string& path) {
+  // A grave would count as one of the file's links.
+  std::error_code missing;
+  if (fs::hard_link_count(path, missing) != 1) return unlinkat(AT_FDCWD, path.c_str(), 0);
   Grave grave{.folder = InodeOf(std::string(ParentOf(path))),
               .path = path,
               .kept_at = Format("{}/graves/{}", root_, ++deleted_)};
@@ -84,6 +88,7 @@ void Disk::LosePower(std::string_view folder, Dice& dice) {
   for (const Grave& grave : std::exchange(graves_, {})) {
     std::error_code taken;
     if (dice.OneIn(2)) fs::create_hard_link(grave.kept_at, grave.path, taken);
+    fs::remove(grave.kept_at);
   }
   if (fs::exists(RealPath(folder))) Undo(RealPath(folder), dice);
 }

@@ -76,7 +76,7 @@ class World {
   Fault Before(Process& process, Step step, std::string_view what);
   bool IsDiskFull() const { return scheduler_.now() < disk_full_until_; }
 
-  // The catalog has told a writer that this version is in place, so the table may never again be older.
+  // The catalog has told a process that this version is in place, so the table may never again be older.
   void NoteAcknowledged(const TableName& name, const TableMetadata& table);
   SequenceNumber acknowledged(const TableName& name) { return acknowledged_[name]; }
 

@@ -131,6 +131,11 @@ bool FileClaims::AddNeighbours(const Table& table, std::span<const FileInfo> lis
   for (const auto& [uuid, other] : newest) {
     if (uuid == table.metadata().uuid) continue;  // It may be a failed commit, half cleaned up.
     const Snapshot* head = other.metadata().Head();
+    // So may a first version be, of a table that was never created.
+    if (head != nullptr && other.metadata().metadata_log.empty() && !head->manifest_list.empty() &&
+        !table.storage().Stat(head->manifest_list)) {
+      continue;
+    }
     neighbours_[uuid].Add(other, pace_, [&](const Snapshot& snapshot) { return &snapshot != head; });
   }
   for (const std::string& location : theirs) Claim(location);
