@@ -106,7 +106,9 @@ def test_a_retype_of_the_source_loses_no_value(calve, key):
     assert bag(calve.rows("db.copy")) == bag([{"id": 1, "n": 10}, {"id": 2, "n": 20}])
 
     append(3, "thirty")
-    assert "calve retype db.copy n" in calve.run(*COPY, *key, status=1).stderr
+    refusal = calve.run(*COPY, *key, status=1).stderr
+    assert "'thirty'" in refusal
+    assert ("calve retype db.copy n" in refusal) == ("n" not in key)  # A stray key is no reason to retype.
     if "n" not in key:
         calve.run("retype", "db.copy", "n", "string")
         calve.run(*COPY, *key)
