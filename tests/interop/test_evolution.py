@@ -241,6 +241,11 @@ def test_properties(calve, driver):
     for key, value in (bad | {"calve.progress.main": "{}"}).items():
         with pytest.raises(DriverError, match=key):
             driver.update_properties("db.t", set={key: value})
-    assert calve.pyiceberg("db.t").properties == {"new": "2", "write.parquet.compression-codec": "zstd"}
+    assert calve.pyiceberg("db.t").properties == {
+        "new": "2",
+        "write.parquet.compression-codec": "zstd",
+        "calve.upkeep.enabled": "true",
+        "write.metadata.delete-after-commit.enabled": "true",
+    }
     with pytest.raises(DriverError, match="already_exists"):
         driver.create_table("db.t", schema="id BIGINT")
