@@ -19,7 +19,7 @@ constexpr std::string_view kPlaceholderUuid = "b68a35a7-17ad-35b3-af2a-ae46edb45
 
 // An array of numbers holds one for each byte, in its own type. A decimal in base64 has a zero more for each place.
 bool StandsForByte(const Datum& item, char byte) {
-  const int number = static_cast<int8_t>(byte);
+  const int number = static_cast<int8_t>(byte);  // NOLINT(bugprone-signed-char-misuse): Java's bytes are signed.
   if (item.value.kind == DatumKind::kNumber) return ParseDecimal(item.value.text, 3, 0) == Int128{number};
   const bool has_scale = item.value.kind == DatumKind::kObject && item.Find("scale") != nullptr;
   if (!has_scale && item.value.kind != DatumKind::kString) return false;
