@@ -57,17 +57,19 @@ void Tombstones::Follow(Storage& storage, const Progress& progress, const std::f
 }
 
 void Tombstones::Load(Storage& storage, const Segments& segments, const std::function<bool()>& cancelled) {
-  for (const auto& [segment, own] : segments) {
+  for (const auto& entry : segments) {
+    const auto& segment = entry.first;
+    const bool is_own = entry.second;
     if (numbers_.contains(segment.location)) continue;
     if (cancelled && cancelled()) Fail(ErrorKind::kUnavailable, "stopped while reading the table's deleted keys");
     const uint32_t number = numbers_[segment.location] = next_number_++;
     Read(storage, segment, [&](std::string_view key, std::string_view version) {
       const std::optional<KeyEntry> known = store_.Find(key);
       if (known && IsOlderVersion(version, known->version)) return;
-      if (known && known->place.row == 1 && !own && !IsOlderVersion(known->version, version)) return;
+      if (known && known->place.row == 1 && !is_own && !IsOlderVersion(known->version, version)) return;
       if (known) --entries_[known->place.file];
       ++entries_[number];
-      store_.Put(key, {.file = number, .row = own ? 1U : 0U}, version);
+      store_.Put(key, {.file = number, .row = is_own ? 1U : 0U}, version);
     });
   }
 }
