@@ -233,7 +233,7 @@ def test_a_consumer_stays_where_it_is_if_its_output_fails(calve, driver):
         assert calve.start("changes", "db.t", "--consumer", "c", stdout=full).wait(HANG_SECONDS) == 1
     for end in ("kill", "close"):
         process = calve.start("changes", "db.t", "--consumer", "c", "--output", "json")
-        assert json.loads(process.stdout.readline())["id"] == 0
+        assert json.loads(process.stdout.readline())["_change_type"] == "INSERT"
         process.kill() if end == "kill" else process.stdout.close()
         process.wait(HANG_SECONDS)
     assert tags(calve, "db.t") == {}

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "table/scan/task_reader.h"
 #include "table/statistics/statistics.h"
@@ -13,6 +14,18 @@ namespace calve {
 namespace {
 
 constexpr std::string_view kSketchedDeletesKey = "calve.deleted-rows";
+
+// Statistics that another process has replaced get no grace.
+std::map<FieldId, ThetaSketch> ReadBaseSketches(Table table, const StatisticsFile& file) {
+  try {
+    return ReadSketches(table.storage(), file);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    table.Refresh();
+    if (std::ranges::contains(table.metadata().statistics, file.location, &StatisticsFile::location)) throw;
+    Fail(ErrorKind::kConflict, "another process has refreshed the statistics of {}", table.Label());
+  }
+}
 
 int64_t CountIn(const Properties& properties, std::string_view key) {
   return std::clamp<int64_t>(ParseInteger(GetString(properties, key)).value_or(0), 0, int64_t{1} << 40);
@@ -92,7 +105,7 @@ std::optional<StatisticsPlan> PlanStatistics(const Table& table, int64_t most_by
 Change RefreshStatistics(const StatisticsPlan& plan, const WorkLimits& limits) {
   const Schema schema = SketchableColumns(plan.table.metadata().schema());
   std::map<FieldId, ThetaSketch> all;
-  if (plan.base) all = ReadSketches(plan.table.storage(), *plan.base->file);
+  if (plan.base) all = ReadBaseSketches(plan.table, *plan.base->file);
   const TaskReader reader(plan.table, schema);
   LimitedExecutor executor(plan.table.runtime(), limits.threads);
   const auto parts = static_cast<size_t>(executor.concurrency());
