@@ -117,7 +117,11 @@ std::optional<VersionFile> FindHighestVersionFile(Storage& storage, const std::s
   if (hinted < std::numeric_limits<int32_t>::max()) start = FindVersionFile(storage, folder, hinted);
   if (!listed.empty() && (!start || start->version < listed.back().version)) start = listed.back();
   if (!start) return std::nullopt;
-  return ProbeUpward(storage, folder, *std::move(start));
+  VersionFile found = ProbeUpward(storage, folder, *std::move(start));
+  if (!listed.empty() && found.version == listed.back().version) return found;
+  // Where old versions are deleted, one that is new since the listing may be a slow writer's, far behind the table.
+  std::vector<VersionFile> now = ListVersionFiles(storage, folder);
+  return !now.empty() && now.back().version > found.version ? std::move(now.back()) : std::move(found);
 }
 
 TableVersion ReadTableVersion(const std::shared_ptr<Storage>& storage, const std::string& metadata_location) {
