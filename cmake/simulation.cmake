@@ -20,5 +20,8 @@ endforeach()
 add_dependencies(unit_tests calve_simulation)
 add_test(NAME simulation_random COMMAND calve_simulation random 1 500)
 add_test(NAME simulation_sweep COMMAND calve_simulation sweep 1 3 10)
-add_test(NAME simulation_replaced_statistics COMMAND calve_simulation random 108618 1)
-add_test(NAME simulation_stale_version COMMAND calve_simulation random 85315 1)
+
+# Seeds that have found a fault. They lead there only while the scenario stays as it is.
+foreach(seed IN ITEMS 22385 28038 85315 108618)
+  add_test(NAME simulation_seed_${seed} COMMAND calve_simulation random ${seed} 1)
+endforeach()

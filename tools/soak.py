@@ -33,6 +33,7 @@ class Mutant:
     file: str
     safeguard: str
     replacement: str
+    first_seed: int = 1  # For a fault so rare that a search from the start would take long.
 
 
 MUTANTS = (
@@ -44,7 +45,9 @@ MUTANTS = (
     ),
     Mutant("no fsync of files", "src/storage/local_storage.cc", "    file_.Sync();\n", ""),
     Mutant("no fsync of folders", "src/storage/local_storage.cc", "O_RDONLY | O_DIRECTORY).Sync();", "O_RDONLY).fd();"),
-    Mutant("no fsync by readers", "src/storage/local_storage.cc", "status.stx_nlink > 1", "status.stx_nlink == 0"),
+    Mutant(
+        "no fsync by readers", "src/storage/local_storage.cc", "status.stx_nlink > 1", "status.stx_nlink == 0", 22385
+    ),
     Mutant(
         "no carry-over of deletes",
         "src/maintenance/compaction/swap.cc",
@@ -108,7 +111,7 @@ def catch_mutants(_: argparse.Namespace) -> bool:
     missed = []
     for mutant in MUTANTS:
         (copy / mutant.file).write_text(mutated(mutant))
-        command = [str(build_simulation(copy)), "random", "1", str(SEEDS_TO_CATCH)]
+        command = [str(build_simulation(copy)), "random", str(mutant.first_seed), str(SEEDS_TO_CATCH)]
         lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout.splitlines()
         shutil.copy(ROOT / mutant.file, copy / mutant.file)
         if any(line.startswith("Failed:") for line in lines):
