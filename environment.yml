@@ -33,8 +33,18 @@ dependencies:
   - libutf8proc=2.11
   - librdkafka=2.14
   - rocksdb=11.8
-  # Catalogs and front ends
+  # SQL
+  - libduckdb=1.5.1
+  - libedit=3.1
+  # Catalogs, stores and front ends
   - libsqlite=3
+  - libpq=18
+  - mariadb-connector-c=3.4
+  - libthrift=0.22
+  - thrift-compiler=0.22
+  - libboost-headers=1.91
+  - aws-sdk-cpp=1.11
+  - openssl=3
   - cli11=2.7
   - fmt=12
   - nlohmann_json=3.12

@@ -8,3 +8,6 @@ dependencies:
   - openjdk=21
   - maven=3.9
   - postgresql=18
+  - mysql-server=9.6
+  - minio-server=2025
+  - nodejs=26
