@@ -23,7 +23,8 @@ calve_layer(catalog calve_spec calve_storage sqlite3 yaml-cpp::yaml-cpp)
 calve_layer(table calve_catalog calve_data rocksdb)
 calve_layer(maintenance calve_table)
 calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)
-calve_layer(cli calve_stream)
+calve_layer(sql calve_stream duckdb)
+calve_layer(cli calve_sql edit)
 
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")
 

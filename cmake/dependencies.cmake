@@ -11,5 +11,5 @@ find_package(yaml-cpp REQUIRED)
 
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /include OUTPUT_VARIABLE include_folders)
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE library_folders)
-include_directories(SYSTEM ${include_folders})
+include_directories(SYSTEM ${include_folders} $ENV{CALVE_DUCKDB}/src/include)
 link_directories(${library_folders})

@@ -40,10 +40,24 @@ create_environment() {
   fi
 }
 
+# libduckdb comes without headers, so they are taken from DuckDB's source package. pip checks its hash.
+fetch_duckdb_headers() {
+  local folder=$1
+  mkdir -p "$folder"
+  create_environment "$root/tools/duckdb/environment.yml" "$folder/pip"
+  "$folder/pip/bin/python" -m pip download --quiet --no-deps --no-binary duckdb --dest "$folder/pip" \
+    --requirement "$root/tools/duckdb/requirements.txt"
+  tar --extract --file "$folder"/pip/duckdb-*.tar.gz --directory "$folder" --strip-components 3 --no-same-owner \
+    --wildcards '*/external/duckdb/src/include'
+  rm -rf "$folder/pip"
+}
+
 use_build_environment() {
   CALVE_ENV=$(cache_folder build "$root/environment.yml")
   once "$CALVE_ENV" create_environment "$root/environment.yml" "$CALVE_ENV"
-  export CALVE_ENV PATH=$CALVE_ENV/bin:$PATH
+  CALVE_DUCKDB=$(cache_folder duckdb "$root/tools/duckdb/requirements.txt")
+  once "$CALVE_DUCKDB" fetch_duckdb_headers "$CALVE_DUCKDB"
+  export CALVE_ENV CALVE_DUCKDB PATH=$CALVE_ENV/bin:$PATH
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
 

@@ -56,6 +56,20 @@ struct CommitResult {
   std::string reason;  // If not.
 };
 
+struct TableCommit {
+  TableName name;
+  CommitRequest request;
+};
+
+struct ViewMetadata;
+struct ViewVersion;
+
+// A view at one moment.
+struct StoredView {
+  std::string metadata_location;
+  std::shared_ptr<const ViewMetadata> metadata;
+};
+
 // Maps names to tables and swaps a table from one version to the next. Thread-safe.
 class Catalog {
  public:
@@ -89,6 +103,29 @@ class Catalog {
 
   virtual void RenameTable(const TableName& from, const TableName& to) = 0;
   virtual void RegisterTable(const TableName& name, const std::string& metadata_location) = 0;
+
+  // Not every back end has the rest. One that lacks it reads as empty, and refuses a change with kUsage.
+
+  // Both fail with kNotFound if the namespace does not exist.
+  virtual Properties NamespaceProperties(const Namespace& space);
+  virtual void UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                         const std::vector<std::string>& removed);
+
+  // As Commit(), for all of the tables or none. The result has no table: load them again.
+  virtual bool CommitsManyTables() { return false; }
+  virtual CommitResult CommitAll(const std::vector<TableCommit>& commits);
+
+  virtual std::vector<TableName> ListViews(const Namespace& space);
+  virtual std::optional<StoredView> LoadView(const TableName& name);
+
+  // Makes `version` current, and sets `properties`. A null `base` creates the view: kAlreadyExists if a table or a view
+  // has the name. kConflict if `base` has been dropped or replaced.
+  virtual void PutView(const TableName& name, const StoredView* base, const ViewVersion& version, const Schema& schema,
+                       const Properties& properties);
+
+  // False if it does not exist.
+  virtual bool DropView(const TableName& name);
+  virtual void RenameView(const TableName& from, const TableName& to);
 };
 
 // The table at the path of a metadata file, or of a folder with metadata/ in it.

@@ -25,6 +25,11 @@ struct FileInfo {
   uint64_t identity = 0;  // Survives a rename; 0 where the store has no such thing.
 };
 
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
 // Any number of threads may read at once.
 class InputFile {
  public:
@@ -37,6 +42,9 @@ class InputFile {
 
   // Reads up to out.size() bytes, fewer only at the end of the file, and returns how many.
   virtual size_t ReadSome(int64_t offset, std::span<char> out) = 0;
+
+  // Says that these will be read soon, so that a distant store can fetch them in few requests, side by side.
+  virtual void Prefetch(std::span<const ByteRange> /*ranges*/) {}
 
   // Each fails with kInvalid if the file ends too soon.
   void ReadExactly(int64_t offset, std::span<char> out);
@@ -54,6 +62,8 @@ class OutputFile {
   // On return the file and its name are durable.
   virtual void Close() = 0;
 };
+
+class KeyService;
 
 // Bytes at a location. Thread-safe. Every error names the location.
 class Storage {
@@ -86,6 +96,9 @@ class Storage {
 
   // One spelling for all that reach the same file: absolute, with links followed.
   virtual std::string Canonical(const std::string& location) = 0;
+
+  // What unwraps the keys of encrypted tables. Null if none is configured.
+  virtual std::shared_ptr<KeyService> key_service() { return nullptr; }
 
   std::string ReadFile(const FileRef& file);
   void WriteFile(const std::string& location, std::string_view bytes);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "sql/result_sink.h"
+#include "sql/scope.h"
+#include "sql/text/statement.h"
+
+namespace duckdb {
+class Connection;
+}
+
+namespace calve {
+
+// DuckDB, with the scope's catalogs bound to it. It follows the scope: a catalog, a namespace or a connector table that
+// is there when a statement starts is seen by it. It reaches no network and loads no extension.
+class Engine {
+ public:
+  explicit Engine(Scope& scope);
+  ~Engine();
+
+  // Errors are calve::Error, and point at the place in the user's text. Ends soon after scope.interrupted is set.
+  void Run(const EngineText& statement, ResultSink& sink);
+
+  // The columns that a query would give.
+  Schema Describe(const EngineText& query);
+
+  duckdb::Connection& connection();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace calve
