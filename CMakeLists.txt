@@ -26,6 +26,7 @@ calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)
 calve_layer(sql calve_stream duckdb)
 calve_layer(cli calve_sql edit)
 
+target_compile_options(calve_sql PRIVATE --include=${PROJECT_SOURCE_DIR}/src/sql/engine/for_clang.h)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")
 
 add_executable(calve src/cli/main.cc)
