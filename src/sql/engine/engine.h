@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
+#include "sql/engine/row_source.h"
 #include "sql/result_sink.h"
 #include "sql/scope.h"
 #include "sql/text/statement.h"
@@ -24,6 +26,9 @@ class Engine {
 
   // The columns that a query would give.
   Schema Describe(const EngineText& query);
+
+  // From now on the one-part name means these rows, before any table of a catalog.
+  void Offer(const std::string& name, RowSource source);
 
   duckdb::Connection& connection();
 
