@@ -1,7 +1,9 @@
 #include "base/http_client.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <new>
 #include <utility>
 
@@ -110,7 +112,13 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_USERAGENT, Format("calve/{}", Version()).c_str());
   if (!options_.basic_auth.empty()) set(CURLOPT_USERPWD, options_.basic_auth.c_str());
-  if (!options_.ca_file.empty()) set(CURLOPT_CAINFO, options_.ca_file.c_str());
+  const std::string& ca_file = options_.ca_file.empty() ? SystemCaFile() : options_.ca_file;
+  if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
+  if (!options_.proxy.empty()) set(CURLOPT_PROXY, options_.proxy.c_str());
+  if (options_.stall_timeout > Milliseconds::zero()) {
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, std::chrono::ceil<std::chrono::seconds>(options_.stall_timeout).count());
+  }
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT_MS, options_.connect_timeout.count());
   set(CURLOPT_TIMEOUT_MS, options_.timeout.count());
@@ -138,6 +146,19 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(handle));
   return std::move(transfer.response);
+}
+
+const std::string& SystemCaFile() {
+  // The path built into libcurl is that of the machine that built it.
+  static const std::string kFile = []() -> std::string {
+    if (const char* chosen = secure_getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != '\0') return chosen;
+    for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+      if (access(path, R_OK) == 0) return path;
+    }
+    return "";
+  }();
+  return kFile;
 }
 
 std::string EscapeForUrl(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,6 +22,8 @@ struct HttpOptions {
   Milliseconds connect_timeout{5'000};
   Milliseconds timeout{30'000};
   int64_t most_body_bytes = int64_t{64} << 20;
+  Milliseconds stall_timeout{0};  // Without a byte in either direction. 0: only `timeout` counts.
+  std::string proxy;              // In place of the one that the environment names.
 };
 
 struct HttpRequest {
@@ -60,6 +63,9 @@ class HttpClient {
   std::mutex mutex_;
   std::vector<Handle> idle_;
 };
+
+// The file of the authorities that this machine trusts: SSL_CERT_FILE, or the system's. Empty if none is found.
+const std::string& SystemCaFile();
 
 // The text as one segment of a path, or one value of a query.
 std::string EscapeForUrl(std::string_view text);
