@@ -1,9 +1,12 @@
 #include "table/commit/commit.h"
 
 #include <algorithm>
+#include <list>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
+#include "table/commit/commit_all.h"
 #include "table/commit/doubt.h"
 #include "table/commit/table_memory.h"
 #include "table/write/new_files.h"
@@ -11,28 +14,69 @@
 namespace calve {
 namespace {
 
-void ReleaseFiles(const Attempt& attempt) { std::ranges::for_each(attempt.referred(), &NewFiles::Release); }
+// What one request asks of one table.
+struct Part {
+  Table* table;
+  Attempt attempt;
+};
 
-CommitResult SwapClaimingFiles(Table& table, const Attempt& attempt) {
-  std::ranges::for_each(attempt.referred(), &NewFiles::Claim);
+void ReleaseFiles(const std::vector<Part>& parts) {
+  for (const Part& part : parts) std::ranges::for_each(part.attempt.referred(), &NewFiles::Release);
+}
+
+void DeleteScratch(const std::vector<Part>& parts) {
+  for (const Part& part : parts) part.table->storage().DeleteQuietly(part.attempt.scratch());
+}
+
+CommitResult SwapAll(Catalog* catalog, const std::vector<Part>& parts) {
+  if (parts.size() == 1) return parts[0].table->Swap(parts[0].attempt.request());
+  std::vector<TableCommit> commits;
+  for (const Part& part : parts) {
+    if (!part.table->exists()) catalog->CreateNamespace(part.table->name().space);
+    commits.push_back({.name = part.table->name(), .request = part.attempt.request()});
+  }
+  return catalog->CommitAll(commits);
+}
+
+CommitResult SwapClaimingFiles(Catalog* catalog, const std::vector<Part>& parts) {
+  for (const Part& part : parts) std::ranges::for_each(part.attempt.referred(), &NewFiles::Claim);
   try {
-    CommitResult result = table.Swap(attempt.request());
-    if (result.outcome == Outcome::kRejected) ReleaseFiles(attempt);
+    CommitResult result = SwapAll(catalog, parts);
+    if (result.outcome == Outcome::kRejected) ReleaseFiles(parts);
     return result;
   } catch (const Error&) {
-    ReleaseFiles(attempt);
+    ReleaseFiles(parts);
     throw;
   }
 }
 
+bool AddsSnapshot(const Part& part) {
+  return std::ranges::any_of(part.attempt.request().updates,
+                             [](const Update& update) { return std::holds_alternative<update::AddSnapshot>(update); });
+}
+
+// A request lands whole, so one snapshot tells. Another writer may have the effect of anything else, in any one table.
+Doubt::Verdict Judge(const std::vector<Part>& request) {
+  const auto judge = [](const Part& part) { return Doubt(part.attempt).Judge(*part.table); };
+  if (const auto part = std::ranges::find_if(request, AddsSnapshot); part != request.end()) return judge(*part);
+  const Doubt::Verdict verdict = judge(request[0]);
+  for (const Part& part : request | std::views::drop(1)) {
+    if (judge(part) != verdict) Fail(ErrorKind::kOutcomeUnknown, "the catalog gave no answer");
+  }
+  return verdict;
+}
+
+// The requests that got no clear answer.
+using Doubts = std::vector<std::vector<Part>>;
+
 // Whether an earlier attempt has landed. Those that no longer can are forgotten.
-bool Resolve(const Table& table, std::vector<Doubt>& doubts) {
+bool Resolve(Doubts& doubts) {
   for (auto doubt = doubts.begin(); doubt != doubts.end();) {
-    const Doubt::Verdict verdict = doubt->Judge(table);
+    const Doubt::Verdict verdict = Judge(*doubt);
     if (verdict == Doubt::Verdict::kLanded) return true;
     if (verdict == Doubt::Verdict::kNever) {
-      table.storage().DeleteQuietly(doubt->attempt().scratch());
-      ReleaseFiles(doubt->attempt());
+      DeleteScratch(*doubt);
+      ReleaseFiles(*doubt);
       doubt = doubts.erase(doubt);
     } else {
       ++doubt;
@@ -41,35 +85,41 @@ bool Resolve(const Table& table, std::vector<Doubt>& doubts) {
   return false;
 }
 
-CommitResult TryOnce(Table& table, const Change& change, SnapshotId snapshot_id, std::vector<Doubt>& doubts) {
-  const TableMemory::Turn turn(table.memory());
-  table.Refresh();
-  if (Resolve(table, doubts)) return {.outcome = Outcome::kApplied};
-  Attempt attempt(table, snapshot_id);
+CommitResult TryOnce(Catalog* catalog, std::span<const TableChange> changes, Doubts& doubts) {
+  std::list<TableMemory::Turn> turns;
+  for (const TableChange& one : changes) {
+    turns.emplace_back(one.table->memory());
+    one.table->Refresh();
+  }
+  if (Resolve(doubts)) return {.outcome = Outcome::kApplied};
+  std::vector<Part> parts;
   CommitResult result{.outcome = Outcome::kApplied};
   try {
-    change(attempt);
-    if (!attempt.request().updates.empty()) result = SwapClaimingFiles(table, attempt);
+    for (const TableChange& one : changes) {
+      parts.push_back({.table = one.table, .attempt = Attempt(*one.table, one.first_snapshot_id)});
+      one.change(parts.back().attempt);
+      if (parts.back().attempt.request().updates.empty()) parts.pop_back();
+    }
+    if (!parts.empty()) result = SwapClaimingFiles(catalog, parts);
   } catch (const Error&) {
-    table.storage().DeleteQuietly(attempt.scratch());
+    DeleteScratch(parts);
     throw;
   }
-  if (result.outcome == Outcome::kUnknown) doubts.emplace_back(attempt);
-  if (result.outcome == Outcome::kRejected) table.storage().DeleteQuietly(attempt.scratch());
+  if (result.outcome == Outcome::kRejected) DeleteScratch(parts);
+  if (result.outcome == Outcome::kUnknown) doubts.push_back(std::move(parts));
   return result;
 }
 
-}  // namespace
-
-void Commit(Table& table, const Change& change, std::optional<RetryPolicy> policy) {
-  Backoff backoff(policy ? *std::move(policy) : CommitRetryPolicy(table), table.runtime());
-  const SnapshotId snapshot_id = table.runtime().random->PositiveId();
-  std::vector<Doubt> doubts;
+// `catalog` may be null for one change.
+void CommitLoop(Catalog* catalog, std::span<const TableChange> changes, Backoff backoff) {
+  std::vector<std::string> labels;
+  for (const TableChange& one : changes) labels.push_back(one.table->Label());
+  Doubts doubts;
   try {
     Error last(ErrorKind::kConflict, "");
     do {
       try {
-        const CommitResult result = TryOnce(table, change, snapshot_id, doubts);
+        const CommitResult result = TryOnce(catalog, changes, doubts);
         if (result.outcome == Outcome::kApplied) return;
         last = Error(ErrorKind::kConflict, result.reason);
       } catch (const Error& error) {
@@ -77,14 +127,28 @@ void Commit(Table& table, const Change& change, std::optional<RetryPolicy> polic
         last = error;
       }
     } while (backoff.Wait());
-    throw last.At(Format("gave up committing to {}", table.Label()));
+    throw last.At(Format("gave up committing to {}", Join(labels, " and ")));
   } catch (const std::exception& error) {
     if (doubts.empty()) throw;
     Fail(ErrorKind::kOutcomeUnknown,
          "a commit to {} may or may not have been applied ({}). Nothing was deleted; `calve history {}` shows what the "
          "table holds",
-         table.Label(), error.what(), ShellWord(table.Label()));
+         Join(labels, " and "), error.what(), ShellWord(labels[0]));
   }
+}
+
+}  // namespace
+
+void Commit(Table& table, const Change& change, std::optional<RetryPolicy> policy) {
+  Backoff backoff(policy ? *std::move(policy) : CommitRetryPolicy(table), table.runtime());
+  const TableChange only{
+      .table = &table, .change = std::cref(change), .first_snapshot_id = table.runtime().random->PositiveId()};
+  CommitLoop(nullptr, {&only, 1}, std::move(backoff));
+}
+
+void CommitAll(Catalog& catalog, std::span<const TableChange> changes) {
+  const Table& first = *changes.front().table;
+  CommitLoop(&catalog, changes, Backoff(CommitRetryPolicy(first), first.runtime()));
 }
 
 RetryPolicy CommitRetryPolicy(const Table& table, RetryPolicy defaults) {
