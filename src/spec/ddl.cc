@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "spec/sql_tokens.h"
+#include "spec/ddl_tokens.h"
 
 namespace calve {
 namespace {
@@ -53,7 +53,9 @@ constexpr FieldId kDeclaredJson = -1;
 
 class ColumnListParser {
  public:
-  explicit ColumnListParser(std::string_view text) : tokens_(text) {}
+  explicit ColumnListParser(SqlTokens& tokens) : tokens_(tokens) {}
+
+  Field One() { return Unnamed("", 0); }
 
   std::vector<Field> WholeList() {
     std::vector<Field> fields = NamedFields(0);
@@ -113,6 +115,7 @@ class ColumnListParser {
   Type BareType(int depth) {
     const SqlToken& word = tokens_.Take();
     if (word.kind != SqlToken::Kind::kWord) tokens_.FailAt(word, "expected a type");
+    if (word.Is("MULTISET")) return Multiset(depth + 1);
     const std::string spelling = Format(" {} ", ToUpper(word.text));
     const auto* known = std::ranges::find_if(kTypeSpellings, [&](auto& type) { return type.words.contains(spelling); });
     if (known == kTypeSpellings.end()) tokens_.FailAt(word, Format("Iceberg has no type {}", Quote(word.text)));
@@ -163,6 +166,12 @@ class ColumnListParser {
     return type;
   }
 
+  // Flink's, stored as each value with its count.
+  Type Multiset(int depth) {
+    Type type = Nested(TypeId::kList, depth);
+    return MapType(0, std::move(type.fields.front().type), 0, Primitive(TypeId::kInt), /*value_required=*/true);
+  }
+
   // The dialects disagree on what a bare DECIMAL is, so none is guessed.
   Type Decimal() {
     if (!tokens_.TakeIf("(")) tokens_.FailAt(tokens_.Peek(), "expected a precision and scale, as in DECIMAL(18, 2),");
@@ -207,13 +216,16 @@ class ColumnListParser {
     return number;
   }
 
-  SqlTokens tokens_;
+  SqlTokens& tokens_;
 };
 
 }  // namespace
 
+Field TakeColumnType(SqlTokens& tokens) { return ColumnListParser(tokens).One(); }
+
 ColumnList ParseColumnList(std::string_view text) {
-  ColumnList columns{.fields = ColumnListParser(text).WholeList()};
+  SqlTokens tokens(text);
+  ColumnList columns{.fields = ColumnListParser(tokens).WholeList()};
   std::set<const Field*> json;
   ForEachField(columns.fields, [&](const Field& field) {
     if (field.id == kDeclaredJson) json.insert(&field);
@@ -225,7 +237,8 @@ ColumnList ParseColumnList(std::string_view text) {
 }
 
 Type ParseTypeName(std::string_view text) {
-  Type type = ColumnListParser(text).WholeType();
+  SqlTokens tokens(text);
+  Type type = ColumnListParser(tokens).WholeType();
   AssignFreshIds(type.fields, 0);
   return type;
 }

@@ -3,8 +3,7 @@
 #include <limits>
 
 #include "base/error.h"
-#include "spec/ddl.h"
-#include "spec/sql_tokens.h"
+#include "spec/ddl_tokens.h"
 
 namespace calve {
 namespace {
@@ -31,6 +30,33 @@ bool HasTransformParameter(TransformKind kind) {
 }
 
 bool IsUnitOfTime(TransformKind kind) { return kind >= TransformKind::kYear && kind <= TransformKind::kHour; }
+
+[[noreturn]] void RefusePartitionTerm(const PartitionTerm& term, std::string_view reason) {
+  Fail(ErrorKind::kUsage, "cannot partition by {}: {}", Quote(DescribePartitionTerm(term.transform, term.column)),
+       reason);
+}
+
+PartitionField BindPartitionTerm(const PartitionTerm& term, const Schema& schema) {
+  const Field* source = schema.FindField(std::string_view(term.column));
+  if (source == nullptr) RefusePartitionTerm(term, Format("there is no column {}", Quote(term.column)));
+  for (const Field* step : schema.PathTo(source->id)) {
+    if (step->type.id == TypeId::kList || step->type.id == TypeId::kMap) {
+      RefusePartitionTerm(term, Format("{} holds many values in a row", Quote(step->name)));
+    }
+  }
+  const auto* known = std::ranges::find(kTransformSpellings, term.transform.kind, &TransformSpelling::kind);
+  if (known == kTransformSpellings.end() || !CanTransform(term.transform, source->type)) {
+    RefusePartitionTerm(term, Format("it does not apply to a column of type {}", ToString(source->type)));
+  }
+  std::string name = schema.NameOf(source->id) + std::string(known->suffix);
+  const Field* namesake = schema.FindField(std::string_view(name));
+  if (namesake != nullptr && namesake != source && schema.NameOf(namesake->id) == name) {
+    RefusePartitionTerm(term, Format("its field would be named {}, as a column already is", Quote(name)));
+  }
+  return {.source_id = source->id, .name = std::move(name), .transform = term.transform};
+}
+
+}  // namespace
 
 std::string TakeColumnPath(SqlTokens& tokens) {
   std::string path = tokens.TakeName("a column name");
@@ -72,33 +98,6 @@ std::string DescribePartitionTerm(const Transform& transform, const std::string&
   return Format("{}({}, {})", transform.kind == TransformKind::kBucket ? "bucket" : "truncate", transform.parameter,
                 column);
 }
-
-[[noreturn]] void RefusePartitionTerm(const PartitionTerm& term, std::string_view reason) {
-  Fail(ErrorKind::kUsage, "cannot partition by {}: {}", Quote(DescribePartitionTerm(term.transform, term.column)),
-       reason);
-}
-
-PartitionField BindPartitionTerm(const PartitionTerm& term, const Schema& schema) {
-  const Field* source = schema.FindField(std::string_view(term.column));
-  if (source == nullptr) RefusePartitionTerm(term, Format("there is no column {}", Quote(term.column)));
-  for (const Field* step : schema.PathTo(source->id)) {
-    if (step->type.id == TypeId::kList || step->type.id == TypeId::kMap) {
-      RefusePartitionTerm(term, Format("{} holds many values in a row", Quote(step->name)));
-    }
-  }
-  const auto* known = std::ranges::find(kTransformSpellings, term.transform.kind, &TransformSpelling::kind);
-  if (known == kTransformSpellings.end() || !CanTransform(term.transform, source->type)) {
-    RefusePartitionTerm(term, Format("it does not apply to a column of type {}", ToString(source->type)));
-  }
-  std::string name = schema.NameOf(source->id) + std::string(known->suffix);
-  const Field* namesake = schema.FindField(std::string_view(name));
-  if (namesake != nullptr && namesake != source && schema.NameOf(namesake->id) == name) {
-    RefusePartitionTerm(term, Format("its field would be named {}, as a column already is", Quote(name)));
-  }
-  return {.source_id = source->id, .name = std::move(name), .transform = term.transform};
-}
-
-}  // namespace
 
 std::vector<PartitionTerm> ParsePartitionTerms(std::string_view text) {
   SqlTokens tokens(text);

@@ -1,6 +1,7 @@
 #include "spec/sql_tokens.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -26,7 +27,105 @@ size_t EndOfSqlNumber(std::string_view text, size_t at) {
   return at;
 }
 
+// The character of a backslash escape that starts at `at`, which moves past it.
+char TakeSqlEscape(std::string_view text, size_t& at) {
+  const char letter = text[at + 1];
+  at += 2;
+  if (const auto byte = FromHex(text.substr(at, 2)); letter == 'x' && byte && !byte->empty()) {
+    at += 2;
+    return byte->front();
+  }
+  const size_t known = std::string_view("bfnrt").find(letter);
+  return known == std::string_view::npos ? letter : std::string_view("\b\f\n\r\t")[known];
+}
+
+SqlToken UnclosedSqlToken(std::string_view text, size_t start) {
+  return {.kind = SqlToken::Kind::kUnclosed, .offset = start, .end = text.size()};
+}
+
+// `quote` is the place of the opening quote: past `start` if an E asks for backslash escapes.
+SqlToken ScanSqlQuoted(std::string_view text, size_t start, size_t quote) {
+  const char mark = text[quote];
+  SqlToken token{.kind = mark == '\'' ? SqlToken::Kind::kString : SqlToken::Kind::kQuotedName, .offset = start};
+  for (size_t at = quote + 1; at < text.size();) {
+    const bool has_next = at + 1 < text.size();
+    if (text[at] == '\\' && quote > start && has_next) {
+      token.text += TakeSqlEscape(text, at);
+    } else if (text[at] != mark || (has_next && text[at + 1] == mark)) {
+      token.text += text[at];
+      at += text[at] == mark ? 2 : 1;
+    } else {
+      token.end = at + 1;
+      return token;
+    }
+  }
+  return UnclosedSqlToken(text, start);
+}
+
+SqlToken SqlSpan(SqlToken::Kind kind, std::string_view text, size_t start, size_t end) {
+  return {.kind = kind, .text = std::string(text.substr(start, end - start)), .offset = start, .end = end};
+}
+
+size_t EndOfSqlWord(std::string_view text, size_t at) {
+  while (at < text.size() && IsSqlWordByte(text[at])) ++at;
+  return at;
+}
+
+SqlToken ScanSqlToken(std::string_view text, size_t at) {
+  const char first = text[at];
+  if (first == '\'' || first == '"' || first == '`') return ScanSqlQuoted(text, at, at);
+  if (IsSqlDigit(first)) return SqlSpan(SqlToken::Kind::kNumber, text, at, EndOfSqlNumber(text, at));
+  if (IsSqlWordByte(first)) return SqlSpan(SqlToken::Kind::kWord, text, at, EndOfSqlWord(text, at));
+  const std::string_view pair = text.substr(at, 2);
+  const bool is_pair = pair == "<=" || pair == ">=" || pair == "<>" || pair == "!=";
+  return SqlSpan(SqlToken::Kind::kSymbol, text, at, at + (is_pair ? 2 : 1));
+}
+
+SqlToken ScanSqlBlockComment(std::string_view text, size_t start) {
+  int depth = 0;
+  for (size_t at = start; at < text.size();) {
+    const std::string_view pair = text.substr(at, 2);
+    at += pair == "/*" || pair == "*/" ? 2 : 1;
+    if (pair == "/*") ++depth;
+    if (pair == "*/" && --depth == 0) return SqlSpan(SqlToken::Kind::kComment, text, start, at);
+  }
+  return UnclosedSqlToken(text, start);
+}
+
+// $$text$$ or $tag$text$tag$; anything else that starts with a dollar is that symbol.
+SqlToken ScanSqlDollar(std::string_view text, size_t start) {
+  const size_t second = EndOfSqlWord(text, start + 1);
+  if (second == text.size() || text[second] != '$' || IsSqlDigit(text[start + 1])) return ScanSqlToken(text, start);
+  const std::string_view fence = text.substr(start, second + 1 - start);
+  const size_t close = text.find(fence, second + 1);
+  if (close == std::string_view::npos) return UnclosedSqlToken(text, start);
+  SqlToken token = SqlSpan(SqlToken::Kind::kString, text, second + 1, close);
+  token.offset = start;
+  token.end = close + fence.size();
+  return token;
+}
+
 }  // namespace
+
+SqlToken ScanScriptToken(std::string_view text, size_t at) {
+  at = text.find_first_not_of(" \t\r\n\f\v", at);
+  if (at == std::string_view::npos) return {.offset = text.size(), .end = text.size()};
+  const std::string_view pair = text.substr(at, 2);
+  if (pair == "--") {
+    return SqlSpan(SqlToken::Kind::kComment, text, at, std::min(text.find_first_of("\r\n", at), text.size()));
+  }
+  if (pair == "/*") return ScanSqlBlockComment(text, at);
+  if (pair == "E'" || pair == "e'") return ScanSqlQuoted(text, at, at + 1);
+  if (text[at] == '$') return ScanSqlDollar(text, at);
+  if (pair == "=>" || pair == "::" || pair == ":=" || pair == "->") {
+    return SqlSpan(SqlToken::Kind::kSymbol, text, at, at + 2);
+  }
+  SqlToken token = ScanSqlToken(text, at);
+  if (token.kind != SqlToken::Kind::kWord) return token;
+  size_t end = token.end;
+  while (end < text.size() && text[end] == '$') end = EndOfSqlWord(text, end + 1);
+  return end == token.end ? token : SqlSpan(token.kind, text, at, end);
+}
 
 bool SqlToken::Is(std::string_view spelling) const {
   return (kind == Kind::kWord || kind == Kind::kSymbol) && text.size() == spelling.size() && ToUpper(text) == spelling;
@@ -35,38 +134,26 @@ bool SqlToken::Is(std::string_view spelling) const {
 SqlTokens::SqlTokens(std::string_view text) : text_(text) {
   if (!IsUtf8(text)) Fail(ErrorKind::kUsage, "{} is not valid UTF-8", Quote(text));
   for (size_t at = 0; (at = text.find_first_not_of(kSqlSpaces, at)) != std::string_view::npos;) {
-    tokens_.push_back(Scan(at));
+    const SqlToken& token = tokens_.emplace_back(ScanSqlToken(text, at));
+    if (token.kind == SqlToken::Kind::kUnclosed) FailAt(token, "a quote is not closed");
+    at = token.end;
   }
-  tokens_.push_back({.offset = text.size()});
+  tokens_.push_back({.offset = text.size(), .end = text.size()});
 }
 
-SqlToken SqlTokens::Scan(size_t& at) const {
-  SqlToken token{.offset = at};
-  const char first = text_[at];
-  if (first == '\'' || first == '"' || first == '`') {
-    token.kind = first == '\'' ? SqlToken::Kind::kString : SqlToken::Kind::kQuotedName;
-    while (true) {
-      const size_t close = text_.find(first, at + 1);
-      if (close == std::string::npos) FailAt(token, "a quote is not closed");
-      token.text.append(text_, at + 1, close - at - 1);
-      at = close + 1;
-      if (text_[at] != first) return token;
-      token.text += first;
+SqlTokens::SqlTokens(std::string_view text, Failure fail) : text_(text), fail_(std::move(fail)) {
+  for (size_t at = 0; tokens_.empty() || tokens_.back().kind != SqlToken::Kind::kEnd;) {
+    SqlToken token = ScanScriptToken(text, at);
+    at = token.end;
+    if (token.kind == SqlToken::Kind::kUnclosed) {
+      FailAt(token, text[token.offset] == '/' ? "this comment is not closed" : "this quote is not closed");
     }
+    if (token.kind != SqlToken::Kind::kComment && !IsUtf8(text.substr(token.offset, at - token.offset)))
+      FailAt(token, "this is not valid UTF-8");
+    // The engine would take it for the end of the statement, and run what stands before it.
+    if (text.substr(token.offset, at - token.offset).contains('\0')) FailAt(token, "this holds a NUL byte");
+    if (token.kind != SqlToken::Kind::kComment) tokens_.push_back(std::move(token));
   }
-  if (IsSqlDigit(first)) {
-    token.kind = SqlToken::Kind::kNumber;
-    at = EndOfSqlNumber(text_, at);
-  } else if (IsSqlWordByte(first)) {
-    token.kind = SqlToken::Kind::kWord;
-    while (IsSqlWordByte(text_[at])) ++at;
-  } else {
-    token.kind = SqlToken::Kind::kSymbol;
-    const std::string_view pair = std::string_view(text_).substr(at, 2);
-    at += pair == "<=" || pair == ">=" || pair == "<>" || pair == "!=" ? 2 : 1;
-  }
-  token.text = text_.substr(token.offset, at - token.offset);
-  return token;
 }
 
 const SqlToken& SqlTokens::Peek(size_t ahead) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
@@ -79,12 +166,22 @@ bool SqlTokens::TakeIf(std::string_view spelling) {
   return true;
 }
 
+bool SqlTokens::TakeWords(std::initializer_list<std::string_view> spellings) {
+  size_t ahead = 0;
+  for (const std::string_view spelling : spellings) {
+    if (!Peek(ahead++).Is(spelling)) return false;
+  }
+  next_ += ahead;
+  return true;
+}
+
 void SqlTokens::Expect(std::string_view spelling) {
   if (!TakeIf(spelling)) FailAt(Peek(), Format("expected {}", Quote(spelling)));
 }
 
 void SqlTokens::ExpectEnd() const {
-  if (Peek().kind != SqlToken::Kind::kEnd) FailAt(Peek(), Format("did not expect {}", Quote(Peek().text)));
+  // In a statement it may be a secret.
+  if (!at_end()) FailAt(Peek(), fail_ ? "expected the end of the statement" : "did not expect " + Quote(Peek().text));
 }
 
 std::string SqlTokens::TakeName(std::string_view what) {
@@ -116,6 +213,7 @@ void SqlTokens::CheckDepth(int depth) const {
 }
 
 void SqlTokens::FailAt(const SqlToken& token, std::string_view problem) const {
+  if (fail_) fail_(token.offset, problem);
   if (token.offset == text_.size()) Fail(ErrorKind::kUsage, "{} at the end of {}", problem, Quote(text_));
   const std::string_view text = text_;
   const auto before = std::ranges::count_if(text.substr(0, token.offset), [](char c) { return (c & 0xC0) != 0x80; });

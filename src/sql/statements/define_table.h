@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "sql/scope.h"
+#include "sql/text/create_table.h"
+
+namespace calve {
+
+// The table that the statement names. Its namespace must exist, and no view may have its name.
+FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statement);
+
+// Creates the table as the statement defines it or, after OR REPLACE, gives an existing one that definition and no
+// rows. `query_columns` are those of its AS query, if it has one. Field ids are assigned here: read them from the
+// table once this is staged. IF NOT EXISTS is for the caller.
+Change DefineTable(Scope& scope, const CreateTableStatement& statement, std::vector<Field> query_columns = {});
+
+}  // namespace calve
