@@ -1,5 +1,7 @@
 #include "catalog/file_catalog.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "catalog/metadata_files.h"
 
@@ -33,43 +35,97 @@ std::optional<TableVersion> FileCatalog::Load(const TableName& name, const Table
   return std::nullopt;
 }
 
-CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) {
-  const std::optional<TableVersion> current = Load(name, known);
-  const TableVersion* base = current ? &*current : nullptr;
+std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name, const CommitRequest& request,
+                                                           const TableVersion* known, std::string& reason) {
+  Successor table{.name = name, .current = Load(name, known), .next = std::make_shared<TableMetadata>()};
+  const TableVersion* base = table.base();
   if (auto unmet = FindUnmet(request.requirements, base != nullptr ? base->metadata.get() : nullptr)) {
-    return {.outcome = Outcome::kRejected, .reason = *std::move(unmet)};
+    reason = *std::move(unmet);
+    return std::nullopt;
   }
   if (base == nullptr && request.requirements.empty()) {
     Fail(ErrorKind::kNotFound, "there is no table {}", Quote(ToString(name)));
   }
 
-  const auto next = std::make_shared<TableMetadata>();
+  TableMetadata& next = *table.next;
   try {
-    *next = ApplyUpdates(base != nullptr ? *base->metadata : *next, request.updates, runtime_.clock->WallMillis());
+    next = ApplyUpdates(base != nullptr ? *base->metadata : next, request.updates, runtime_.clock->WallMillis());
   } catch (const Error& error) {
     // Updates that fitted the version they were planned on may not fit this one, as a tag for a snapshot now expired.
     const bool has_moved = known != nullptr && base != nullptr && known->metadata_location != base->metadata_location;
     if (error.kind() != ErrorKind::kConflict && !has_moved) throw;
-    return {.outcome = Outcome::kRejected, .reason = error.what()};
+    reason = error.what();
+    return std::nullopt;
   }
-  std::vector<std::string> unlogged;
-  if (base != nullptr) unlogged = LogPreviousMetadata(*next, *base->metadata, base->metadata_location);
-  // Read before the swap, since nothing may throw after it.
-  const bool delete_unlogged = GetBoolean(next->properties, "write.metadata.delete-after-commit.enabled", false);
+  if (base != nullptr) table.obsolete = LogPreviousMetadata(next, *base->metadata, base->metadata_location);
+  if (!GetBoolean(next.properties, "write.metadata.delete-after-commit.enabled", false) || SharesMetadataFiles()) {
+    table.obsolete.clear();
+  }
+  return table;
+}
 
-  Swapped swapped = Publish(name, base, *next);
+CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) {
+  std::string reason;
+  const std::optional<Successor> table = Succeed(name, request, known, reason);
+  if (!table) return {.outcome = Outcome::kRejected, .reason = std::move(reason)};
+
+  Swapped swapped = Publish(name, table->base(), *table->next);
   if (swapped.outcome != Outcome::kApplied) return {.outcome = swapped.outcome, .reason = std::move(swapped.reason)};
-  if (delete_unlogged) storage_->DeleteQuietly(unlogged);
+  if (!table->obsolete.empty()) storage_->DeleteQuietly(table->obsolete);
   return {.outcome = Outcome::kApplied,
-          .table = {.metadata_location = std::move(swapped.location), .metadata = next, .storage = storage_}};
+          .table = {.metadata_location = std::move(swapped.location), .metadata = table->next, .storage = storage_}};
+}
+
+CommitResult FileCatalog::CommitAll(const std::vector<TableCommit>& commits) {
+  if (!CommitsManyTables()) return Catalog::CommitAll(commits);
+  if (commits.empty()) return {.outcome = Outcome::kApplied};
+  std::vector<Successor> tables;
+  for (const TableCommit& commit : commits) {
+    if (std::ranges::count(commits, commit.name, &TableCommit::name) > 1) {
+      Fail(ErrorKind::kUsage, "one commit names the table {} twice", Quote(ToString(commit.name)));
+    }
+    std::string reason;
+    std::optional<Successor> table = Succeed(commit.name, commit.request, nullptr, reason);
+    if (!table) return {.outcome = Outcome::kRejected, .reason = Format("{}: {}", ToString(commit.name), reason)};
+    tables.push_back(*std::move(table));
+  }
+  // Writers that lock tables in one order cannot wait for each other.
+  std::ranges::sort(tables, {}, &Successor::name);
+  Swapped swapped = PublishAll(tables);
+  if (swapped.outcome == Outcome::kApplied) {
+    for (const Successor& table : tables) storage_->DeleteQuietly(table.obsolete);
+  }
+  return {.outcome = swapped.outcome, .reason = std::move(swapped.reason)};
+}
+
+FileCatalog::Swapped FileCatalog::PublishAll(std::span<const Successor> /*tables*/) {
+  AbortOnBrokenInvariant("a catalog that commits many tables can publish them", std::source_location::current());
+}
+
+FileCatalog::Swapped FileCatalog::SwapTo(std::span<const std::string> written,
+                                         const std::function<bool()>& swap) const {
+  try {
+    if (swap()) return {.outcome = Outcome::kApplied, .location = written.front()};
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kOutcomeUnknown) return {.outcome = Outcome::kUnknown, .reason = error.what()};
+    storage_->DeleteQuietly(written);
+    throw;
+  }
+  storage_->DeleteQuietly(written);
+  return LostRace();
+}
+
+std::string FileCatalog::NextMetadataLocation(const std::string& home, const Properties& properties,
+                                              std::string_view base_location, bool gzip) const {
+  const int64_t version = base_location.empty() ? 0 : VersionOfMetadataFile(base_location).value_or(-1) + 1;
+  return JoinLocation(GetString(properties, "write.metadata.path", JoinLocation(home, kMetadataFolder)),
+                      Format("{:05}-{}{}", version, runtime_.random->Uuid(), MetadataSuffix(gzip)));
 }
 
 std::string FileCatalog::WriteMetadataFile(const TableVersion* base, const TableMetadata& next) const {
-  const int64_t version = base != nullptr ? VersionOfMetadataFile(base->metadata_location).value_or(-1) + 1 : 0;
   const bool gzip = WantsGzip(next);
   std::string location =
-      JoinLocation(GetString(next.properties, "write.metadata.path", JoinLocation(next.location, kMetadataFolder)),
-                   Format("{:05}-{}{}", version, runtime_.random->Uuid(), MetadataSuffix(gzip)));
+      NextMetadataLocation(next.location, next.properties, base != nullptr ? base->metadata_location : "", gzip);
   storage_->WriteFile(location, Serialize(next, gzip));
   return location;
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/runtime.h"
 #include "catalog/catalog.h"
@@ -16,6 +19,10 @@ class FileCatalog : public Catalog {
  public:
   std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) final;
   CommitResult Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) final;
+  CommitResult CommitAll(const std::vector<TableCommit>& commits) final;
+  std::optional<StoredView> LoadView(const TableName& name) final;
+  void PutView(const TableName& name, const StoredView* base, const ViewVersion& version, const Schema& schema,
+               const Properties& properties) final;
 
  protected:
   FileCatalog(std::shared_ptr<Storage> storage, Runtime runtime);
@@ -34,9 +41,38 @@ class FileCatalog : public Catalog {
   // Whether two tables, one after the other, can have a metadata file at one location.
   virtual bool ReusesLocations() const { return false; }
 
+  // Whether another branch of the catalog may still point at a table's old metadata files. If so, none is deleted.
+  virtual bool SharesMetadataFiles() const { return false; }
+
   // Stores `next` and makes it current if `base` still is; a null `base` if the table is still absent. Unless the
   // outcome is applied or unknown, it leaves no file behind.
   virtual Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) = 0;
+
+  // The version of a table that a commit would make.
+  struct Successor {
+    TableName name;
+    std::optional<TableVersion> current;
+    std::shared_ptr<TableMetadata> next;
+    std::vector<std::string> obsolete;  // Metadata files to delete once it is applied.
+
+    const TableVersion* base() const { return current ? &*current : nullptr; }
+  };
+
+  // For a back end that CommitsManyTables(): as Publish(), for all or none. They come sorted by name.
+  virtual Swapped PublishAll(std::span<const Successor> tables);
+
+  // A back end with views overrides these three, and ListViews(), DropView() and RenameView().
+  virtual bool HoldsViews() const { return false; }
+  virtual std::optional<std::string> LocateView(const TableName& /*name*/) { return std::nullopt; }
+
+  // Points the name at `location`, where `next` has been written, if `base` is still current; a null `base` if no table
+  // or view has the name. False if not. Doubt is a kOutcomeUnknown error.
+  virtual bool SwapView(const TableName& name, const StoredView* base, const ViewMetadata& next,
+                        const std::string& location);
+
+  // The outcome of `swap`, which makes the `written` files current: false is a lost race, and a kOutcomeUnknown error
+  // is doubt. The files are deleted if it certainly was not applied. The result's location is the first file's.
+  Swapped SwapTo(std::span<const std::string> written, const std::function<bool()>& swap) const;
 
   // Writes `next` durably as "<version>-<uuid>.metadata.json" and returns the location.
   std::string WriteMetadataFile(const TableVersion* base, const TableMetadata& next) const;
@@ -45,9 +81,18 @@ class FileCatalog : public Catalog {
 
   static bool WantsGzip(const TableMetadata& metadata);
 
+  const Runtime& runtime() const { return runtime_; }
   const std::shared_ptr<Storage>& storage() const { return storage_; }
 
  private:
+  // Nothing, with the `reason`, if the request does not fit the current version.
+  std::optional<Successor> Succeed(const TableName& name, const CommitRequest& request, const TableVersion* known,
+                                   std::string& reason);
+
+  // Where the file that follows `base_location` goes; an empty one if it is the first.
+  std::string NextMetadataLocation(const std::string& home, const Properties& properties,
+                                   std::string_view base_location, bool gzip) const;
+
   std::shared_ptr<Storage> storage_;
   Runtime runtime_;
   mutable MetadataSerializer serializer_;

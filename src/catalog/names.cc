@@ -96,6 +96,10 @@ void FailNoNamespace(const Namespace& space) {
        Quote(NamespaceToString(space)));
 }
 
+void FailNoTable(const TableName& name) { Fail(ErrorKind::kNotFound, "there is no table {}", Quote(ToString(name))); }
+
+void FailNoView(const TableName& name) { Fail(ErrorKind::kNotFound, "there is no view {}", Quote(ToString(name))); }
+
 void FailNamespaceNotEmpty(const Namespace& space) {
   Fail(ErrorKind::kConflict, "the namespace {} is not empty. Remove what it holds first",
        Quote(NamespaceToString(space)));

@@ -16,6 +16,8 @@ Namespace PartsOf(const TableName& name);
 std::string FolderFor(std::string root, const Namespace& parts);
 
 [[noreturn]] void FailNoNamespace(const Namespace& space);
+[[noreturn]] void FailNoTable(const TableName& name);
+[[noreturn]] void FailNoView(const TableName& name);
 [[noreturn]] void FailNamespaceNotEmpty(const Namespace& space);
 [[noreturn]] void FailNameTaken(const TableName& name);
 

@@ -1,13 +1,39 @@
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
+#include "catalog/back_end.h"
 #include "catalog/config.h"
 #include "catalog/hadoop/hadoop_catalog.h"
 #include "catalog/sql/sql_catalog.h"
-#include "storage/local_storage.h"
+#include "storage/location.h"
+#include "storage/open_storage.h"
 
 namespace calve {
 namespace {
+
+struct BackEnd {
+  std::string_view type;
+  std::shared_ptr<Catalog> (*open)(const BackEndConfig&);
+};
+
+std::shared_ptr<Catalog> OpenHadoopBackEnd(const BackEndConfig& config) {
+  std::string warehouse = config.Warehouse();
+  if (warehouse.empty()) Fail(ErrorKind::kUsage, "it has no `warehouse`. Give the folder that holds its tables");
+  return OpenHadoopCatalog(std::move(warehouse), config.storage, config.runtime);
+}
+
+constexpr auto kBackEnds = std::to_array<BackEnd>({
+    {.type = "hadoop", .open = OpenHadoopBackEnd},
+    {.type = "jdbc", .open = OpenSqlCatalog},
+    {.type = "sql", .open = OpenSqlCatalog},
+});
+
+std::string TypesOfCatalog() {
+  std::vector<std::string> types;
+  for (const BackEnd& back_end : kBackEnds) types.emplace_back(back_end.type);
+  return Join(types, ", ");
+}
 
 // As in PyIceberg, the URI may stand for the type.
 std::string TypeOfCatalog(const Properties& properties) {
@@ -15,57 +41,30 @@ std::string TypeOfCatalog(const Properties& properties) {
   const std::string uri = GetString(properties, "uri");
   if (uri.starts_with("http")) return "rest";
   if (uri.starts_with("thrift")) return "hive";
-  if (uri.starts_with("sqlite") || uri.starts_with("postgresql") || uri.starts_with("jdbc:")) return "sql";
-  Fail(ErrorKind::kUsage, "it has no `type`. Give sql or hadoop");
-}
-
-// SQLAlchemy's "sqlite:///PATH" or JDBC's "jdbc:sqlite:PATH".
-std::string SqlitePathOf(std::string_view uri) {
-  if (uri.empty()) Fail(ErrorKind::kUsage, "it has no `uri`. Give one such as sqlite:///warehouse/catalog.db");
-  std::string_view path;
-  if (uri.starts_with("jdbc:sqlite:")) {
-    path = uri.substr(std::string_view("jdbc:sqlite:").size());
-    if (path.starts_with("file:")) path = path.substr(0, path.find('?'));
-  } else if (uri.starts_with("sqlite") && uri.contains(":///")) {
-    path = uri.substr(0, uri.find('?')).substr(uri.find(":///") + 4);
-  } else if (!uri.starts_with("sqlite")) {
-    const std::string_view rest = uri.starts_with("jdbc:") ? uri.substr(5) : uri;
-    Fail(ErrorKind::kUsage, "Calve's SQL catalog supports SQLite only, not {}",
-         Quote(rest.substr(0, rest.find_first_of(":+/@"))));
+  for (const std::string_view scheme : {"sqlite", "postgres", "mysql", "mariadb", "jdbc:"}) {
+    if (uri.starts_with(scheme)) return "sql";
   }
-  if (path.empty() || path.contains(":memory:")) Fail(ErrorKind::kUsage, "its `uri` must name a database file");
-  return std::string(path);
-}
-
-std::shared_ptr<Catalog> OpenByType(const CatalogConfig& config, Runtime runtime) {
-  const std::string type = TypeOfCatalog(config.properties);
-  if (type == "rest" || type == "hive" || type == "glue" || type == "nessie") {
-    Fail(ErrorKind::kUsage, "Calve does not support the type {} yet. Use sql or hadoop", type);
-  }
-  if (type != "sql" && type != "jdbc" && type != "hadoop") {
-    Fail(ErrorKind::kUsage, "{} is not a type of catalog. Use sql or hadoop", Quote(type));
-  }
-  const std::shared_ptr<Storage> storage = LocalStorage();
-  const std::string database = type == "hadoop" ? "" : SqlitePathOf(GetString(config.properties, "uri"));
-  std::string warehouse = GetString(config.properties, "warehouse");
-  if (!warehouse.empty()) warehouse = LocalLocation(storage->Canonical(warehouse));
-
-  if (type != "hadoop") {
-    SqlCatalogOptions options{
-        .name = config.name, .database_path = storage->Canonical(database), .warehouse = warehouse};
-    const int64_t timeout = GetInteger(config.properties, "sqlite.busy-timeout-ms", options.busy_timeout_ms);
-    options.busy_timeout_ms = static_cast<int>(std::clamp<int64_t>(timeout, 0, INT32_MAX));
-    return OpenSqlCatalog(std::move(options), storage, std::move(runtime));
-  }
-  if (warehouse.empty()) Fail(ErrorKind::kUsage, "it has no `warehouse`. Give the folder that holds its tables");
-  return OpenHadoopCatalog(warehouse, storage, std::move(runtime));
+  Fail(ErrorKind::kUsage, "it has no `type`. Give one of {}", TypesOfCatalog());
 }
 
 }  // namespace
 
+std::string BackEndConfig::Warehouse() const {
+  const std::string warehouse = GetString(properties, "warehouse");
+  return warehouse.empty() ? warehouse : LocationToRecord(warehouse);
+}
+
 std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtime) {
   try {
-    return OpenByType(config, std::move(runtime));
+    const std::string type = TypeOfCatalog(config.properties);
+    const auto* back_end = std::ranges::find(kBackEnds, type, &BackEnd::type);
+    if (back_end == kBackEnds.end()) {
+      Fail(ErrorKind::kUsage, "{} is not a type of catalog. Use one of {}", Quote(type), TypesOfCatalog());
+    }
+    return back_end->open({.name = config.name,
+                           .properties = config.properties,
+                           .storage = OpenStorage({.properties = config.properties}, runtime),
+                           .runtime = std::move(runtime)});
   } catch (const Error& error) {
     throw error.At(Format("the catalog {}", Quote(config.name)));
   }

@@ -15,19 +15,19 @@ using SqlCatalogTest = CatalogFixture;
 TEST_F(SqlCatalogTest, LeavesADatabaseWithoutTheTypeColumnAsItIs) {
   Open("sql")->CreateNamespace({"demo"});
   Sqlite other(database, false);
-  other.Execute("ALTER TABLE iceberg_tables DROP COLUMN iceberg_type");
+  other.Run("ALTER TABLE iceberg_tables DROP COLUMN iceberg_type", {});
   const auto catalog = Open("sql");
   const TableVersion first = Create(*catalog, events).table;
   EXPECT_EQ(Set(*catalog, events, "a").outcome, Outcome::kApplied);
-  EXPECT_THAT(other.Query("SELECT previous_metadata_location FROM iceberg_tables"),
-              testing::ElementsAre(first.metadata_location));
-  EXPECT_EQ(other.Query("SELECT name FROM pragma_table_info('iceberg_tables')").size(), 5);
+  EXPECT_EQ(other.Run("SELECT * FROM iceberg_tables", {}).rows.at(0).at("previous_metadata_location"),
+            first.metadata_location);
+  EXPECT_EQ(other.Run("SELECT name FROM pragma_table_info('iceberg_tables')", {}).rows.size(), 5);
 }
 
 TEST_F(SqlCatalogTest, AViewIsNoTableButHoldsItsName) {
   const auto catalog = Open("sql");
   Create(*catalog, events);
-  Sqlite(database, false).Execute("UPDATE iceberg_tables SET iceberg_type = 'VIEW'");
+  Sqlite(database, false).Run("UPDATE iceberg_tables SET iceberg_type = 'VIEW'", {});
   EXPECT_THAT(catalog->ListTables({"demo"}), testing::IsEmpty());
   EXPECT_FALSE(catalog->DropTable(events));
   EXPECT_EQ(FailureOf([&] { Create(*catalog, events); }), ErrorKind::kAlreadyExists);

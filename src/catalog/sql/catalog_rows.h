@@ -1,56 +1,89 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "catalog/sql/sqlite.h"
+#include "catalog/sql/connection.h"
 
 namespace calve {
 
+enum class RowKind : uint8_t { kTable, kView };
+
+struct CatalogRow {
+  std::string name;
+  RowKind kind = RowKind::kTable;
+  std::string metadata_location;
+};
+
 // One catalog's rows in the two tables of Iceberg's JDBC catalog, with or without the column iceberg_type. Thread-safe.
-// The database is made by the first change; until then it reads as empty. Errors are those of Sqlite.
+// The tables are made by the first change; until then they read as empty. Names match byte for byte, whatever the
+// database's collation. Errors are those of SqlConnection.
 class CatalogRows {
  public:
-  CatalogRows(std::string catalog_name, std::string database_path, int busy_timeout_ms,
-              std::shared_ptr<Storage> storage);
+  CatalogRows(std::string catalog_name, SqlDatabase database, bool creates_tables);
 
-  // Makes all that `work` reads and changes one transaction. The changes below need one.
+  const SqlDatabase& database() const { return database_; }
+
+  // Makes all that `work` reads and changes one transaction. The changes below need one. If a connection that was
+  // lying idle turns out to be lost, `work` runs again on a new one.
   void Transact(const std::function<void()>& work);
 
   // Every namespace that has a property, a table or a view, and those that contain it.
   std::set<Namespace> Namespaces();
-  std::optional<std::string> NamespaceProperty(const Namespace& space, std::string_view key);
-  bool HoldsTablesOrViews(const Namespace& space);
-  std::vector<std::string> TableNames(const Namespace& space);
-  std::optional<std::string> MetadataLocation(const TableName& name);
-  bool IsTaken(const TableName& name);  // By a table or a view.
+  Properties NamespaceProperties(const Namespace& space);
+  std::vector<CatalogRow> RowsIn(const Namespace& space);
+  std::optional<CatalogRow> Find(const TableName& name);
 
-  void InsertNamespace(const Namespace& space);
+  // Whether views can be stored. Another process may add the column at any time.
+  bool HasTypeColumn();
+  void AddTypeColumn();
+
+  void InsertNamespaceProperty(const Namespace& space, const std::string& key, const std::string& value);
+  void DeleteNamespaceProperty(const Namespace& space, const std::string& key);
   void DeleteNamespace(const Namespace& space);
-  void InsertTable(const TableName& name, std::string_view location);
+  void Insert(const TableName& name, RowKind kind, const std::string& location);
 
   // Each is false if it found no such row.
-  bool SwapLocation(const TableName& name, std::string_view from, std::string_view to);
-  bool RenameTable(const TableName& from, const TableName& to);
-  bool DeleteTable(const TableName& name);
+  bool SwapLocation(const TableName& name, const std::string& from, const std::string& to);
+  bool Rename(RowKind kind, const TableName& from, const TableName& to);
+  bool Delete(RowKind kind, const TableName& name);
 
  private:
+  struct Statement {
+    std::string sql;
+    SqlConnection::Parameters parameters;
+  };
+  using Conditions = std::initializer_list<std::pair<std::string_view, std::string>>;
+
+  // The statement, for this catalog's rows that have these values.
+  Statement Where(Statement statement, Conditions conditions) const;
+  Statement WhereNamed(Statement statement, const TableName& name) const;
+  std::string Exactly(std::string_view column) const;
+
+  // Runs `work` on a connection to a database that has the tables; not at all if it has none and `create` is false.
+  void Connected(bool create, const std::function<void()>& work);
   bool Connect(bool create);
-  std::vector<std::string> Select(std::string sql, Sqlite::Parameters parameters, bool tables_only = false);
-  bool ChangeTable(std::string sql, Sqlite::Parameters parameters);
+  bool HasTables();
+  void CreateTables();
+
+  std::vector<Properties> Select(const Statement& statement);
+  int64_t Change(const Statement& statement);
+  bool ChangeOne(Statement statement, RowKind kind);
 
   std::string catalog_name_;
-  std::string database_path_;
-  int busy_timeout_ms_;
-  std::shared_ptr<Storage> storage_;
+  SqlDatabase database_;
+  bool creates_tables_;
   std::recursive_mutex mutex_;
-  std::unique_ptr<Sqlite> database_;
+  std::unique_ptr<SqlConnection> connection_;
+  bool in_transaction_ = false;
   bool has_tables_ = false;
   bool has_type_column_ = false;
 };

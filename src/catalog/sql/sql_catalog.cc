@@ -7,19 +7,32 @@
 #include "catalog/metadata_files.h"
 #include "catalog/names.h"
 #include "catalog/sql/catalog_rows.h"
+#include "catalog/sql/database_uri.h"
+#include "catalog/sql/sqlite.h"
 
 namespace calve {
 namespace {
 
+// The property whose row keeps an empty namespace in being.
+constexpr const char* kExistsProperty = "exists";
+
+struct SqlCatalogSettings {
+  std::string name;
+  std::string warehouse;
+  bool creates_tables = true;
+  bool may_add_type_column = false;
+  bool requires_namespace = false;
+};
+
 class SqlCatalog final : public FileCatalog {
  public:
-  SqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> files, Runtime runtime)
-      : FileCatalog(std::move(files), std::move(runtime)),
-        options_(std::move(options)),
-        rows_(options_.name, options_.database_path, options_.busy_timeout_ms, storage()) {}
+  SqlCatalog(SqlCatalogSettings settings, SqlDatabase database, std::shared_ptr<Storage> files, Runtime world)
+      : FileCatalog(std::move(files), std::move(world)),
+        settings_(std::move(settings)),
+        rows_(settings_.name, std::move(database), settings_.creates_tables) {}
 
   std::string Describe() const override {
-    return Format("SQLite catalog {} at {}", Quote(options_.name), options_.database_path);
+    return Format("{} catalog {} at {}", rows_.database().product, Quote(settings_.name), rows_.database().place);
   }
 
   std::vector<Namespace> ListNamespaces(const Namespace& parent) override {
@@ -34,134 +47,289 @@ class SqlCatalog final : public FileCatalog {
     return children;
   }
 
-  std::vector<TableName> ListTables(const Namespace& space) override {
-    std::vector<TableName> tables;
-    for (std::string& name : rows_.TableNames(space)) tables.push_back({.space = space, .name = std::move(name)});
-    if (tables.empty() && !space.empty() && !Exists(space)) FailNoNamespace(space);
-    std::ranges::sort(tables);
-    return tables;
-  }
-
   bool CreateNamespace(const Namespace& space) override {
     if (space.empty() || Exists(space)) return false;
     FolderOfNamespace(space);
-    bool created = false;
-    rows_.Transact([&] {
-      created = !Exists(space);
-      if (created) rows_.InsertNamespace(space);
-    });
-    return created;
+    try {
+      rows_.Transact([&] { rows_.InsertNamespaceProperty(space, kExistsProperty, "true"); });
+      return true;
+    } catch (const Error& error) {
+      // Asking again does no harm.
+      if (error.kind() == ErrorKind::kOutcomeUnknown) throw Error(ErrorKind::kUnavailable, error.what());
+      if (error.kind() != ErrorKind::kAlreadyExists) throw;
+    }
+    if (rows_.database().folds_text && !Exists(space)) FailTakenInOtherCase(NamespaceToString(space));
+    return false;
   }
 
   bool DropNamespace(const Namespace& space) override {
     if (!Exists(space)) return false;
     rows_.Transact([&] {
-      if (rows_.HoldsTablesOrViews(space) || !ListNamespaces(space).empty()) FailNamespaceNotEmpty(space);
+      if (!rows_.RowsIn(space).empty() || !ListNamespaces(space).empty()) FailNamespaceNotEmpty(space);
       rows_.DeleteNamespace(space);
     });
     return true;
   }
 
+  Properties NamespaceProperties(const Namespace& space) override {
+    Properties properties = rows_.NamespaceProperties(space);
+    if (properties.empty() && !Exists(space)) FailNoNamespace(space);
+    properties.erase(kExistsProperty);
+    return properties;
+  }
+
+  void UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                 const std::vector<std::string>& removed) override {
+    if (set.contains(kExistsProperty) || std::ranges::contains(removed, kExistsProperty)) {
+      Fail(ErrorKind::kUsage, "a SQL catalog keeps the namespace property '{}' for itself", kExistsProperty);
+    }
+    if (!Exists(space)) FailNoNamespace(space);
+    Properties written = set;
+    written[kExistsProperty] = "true";  // Or the namespace could go with its last property.
+    try {
+      rows_.Transact([&] {
+        for (const std::string& key : removed) rows_.DeleteNamespaceProperty(space, key);
+        for (const auto& [key, value] : written) {
+          rows_.DeleteNamespaceProperty(space, key);
+          rows_.InsertNamespaceProperty(space, key, value);
+        }
+      });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kAlreadyExists) throw;
+      Fail(ErrorKind::kConflict, "another writer has changed the namespace {}{}", Quote(NamespaceToString(space)),
+           rows_.database().folds_text ? ", or it has one of these properties in another case" : "");
+    }
+  }
+
   TableSite SiteFor(const TableName& name) override {
     const std::string location = FolderFor(FolderOfNamespace(name.space), {name.name});
-    if (options_.warehouse.empty() && !rows_.NamespaceProperty(name.space, "location")) {
+    if (settings_.warehouse.empty() && !rows_.NamespaceProperties(name.space).contains("location")) {
       Fail(ErrorKind::kUsage, "the catalog {} has no place for new tables. Give it the property `warehouse`",
-           Quote(options_.name));
+           Quote(settings_.name));
     }
     if (Exists(PartsOf(name))) FailTableAndNamespace(PartsOf(name));
     return {.location = location, .storage = storage()};
   }
 
-  bool DropTable(const TableName& name) override {
-    bool dropped = false;
-    if (Locate(name)) rows_.Transact([&] { dropped = rows_.DeleteTable(name); });
-    return dropped;
-  }
+  std::vector<TableName> ListTables(const Namespace& space) override { return List(RowKind::kTable, space); }
+  std::vector<TableName> ListViews(const Namespace& space) override { return List(RowKind::kView, space); }
+  bool DropTable(const TableName& name) override { return Drop(RowKind::kTable, name); }
+  bool DropView(const TableName& name) override { return Drop(RowKind::kView, name); }
 
   void RenameTable(const TableName& from, const TableName& to) override {
-    rows_.Transact([&] {
-      if (rows_.IsTaken(to)) FailNameTaken(to);
-      if (!rows_.RenameTable(from, to)) Fail(ErrorKind::kNotFound, "there is no table {}", Quote(ToString(from)));
-    });
+    if (!Rename(RowKind::kTable, from, to)) FailNoTable(from);
+  }
+
+  void RenameView(const TableName& from, const TableName& to) override {
+    if (!Rename(RowKind::kView, from, to)) FailNoView(from);
   }
 
   void RegisterTable(const TableName& name, const std::string& metadata_location) override {
     ReadTableVersion(storage(), metadata_location);
-    rows_.Transact([&] {
-      if (rows_.IsTaken(name)) FailNameTaken(name);
-      rows_.InsertTable(name, metadata_location);
-    });
+    if (!Claim(name, [&] { rows_.Insert(name, RowKind::kTable, metadata_location); })) FailNameTaken(name);
   }
 
+  bool CommitsManyTables() override { return true; }
+
  protected:
-  std::optional<std::string> Locate(const TableName& name) override { return rows_.MetadataLocation(name); }
+  std::optional<std::string> Locate(const TableName& name) override { return Find(RowKind::kTable, name); }
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
-    if (base != nullptr) RefuseIfCopy(name, next);
-    const std::string location = WriteMetadataFile(base, next);
-    bool swapped = false;
-    try {
-      rows_.Transact([&] {
-        swapped = base != nullptr ? rows_.SwapLocation(name, base->metadata_location, location)
-                                  : InsertIfAbsent(name, location);
-      });
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kOutcomeUnknown) return {.outcome = Outcome::kUnknown, .reason = error.what()};
-      storage()->DeleteQuietly({&location, 1});
-      throw;
+    const Move move{.name = name, .base = base, .next = next};
+    return PublishMoves({&move, 1});
+  }
+
+  Swapped PublishAll(std::span<const Successor> tables) override {
+    std::vector<Move> moves;
+    for (const Successor& table : tables)
+      moves.push_back({.name = table.name, .base = table.base(), .next = *table.next});
+    return PublishMoves(moves);
+  }
+
+  bool HoldsViews() const override { return true; }
+  std::optional<std::string> LocateView(const TableName& name) override { return Find(RowKind::kView, name); }
+
+  bool SwapView(const TableName& name, const StoredView* base, const ViewMetadata& /*next*/,
+                const std::string& location) override {
+    if (base != nullptr) {
+      bool swapped = false;
+      rows_.Transact([&] { swapped = rows_.SwapLocation(name, base->metadata_location, location); });
+      return swapped;
     }
-    if (swapped) return {.outcome = Outcome::kApplied, .location = location};
-    storage()->DeleteQuietly({&location, 1});
-    return LostRace();
+    rows_.Transact([&] {
+      if (rows_.HasTypeColumn()) return;
+      if (!settings_.may_add_type_column) {
+        Fail(ErrorKind::kUsage,
+             "{} has the first schema of the JDBC catalog, which holds no views. Set the catalog property "
+             "jdbc.schema-version to V1 to add the column iceberg_type; clients that predate it take views for tables",
+             Describe());
+      }
+      rows_.AddTypeColumn();
+    });
+    return Claim(name, [&] { rows_.Insert(name, RowKind::kView, location); });
   }
 
  private:
+  struct Move {
+    const TableName& name;
+    const TableVersion* base;
+    const TableMetadata& next;
+  };
+
   bool Exists(const Namespace& space) { return rows_.Namespaces().contains(space); }
+
+  std::optional<std::string> Find(RowKind kind, const TableName& name) {
+    std::optional<CatalogRow> row = rows_.Find(name);
+    if (!row || row->kind != kind) return std::nullopt;
+    return std::move(row->metadata_location);
+  }
+
+  std::vector<TableName> List(RowKind kind, const Namespace& space) {
+    std::vector<TableName> names;
+    for (CatalogRow& row : rows_.RowsIn(space)) {
+      if (row.kind == kind) names.push_back({.space = space, .name = std::move(row.name)});
+    }
+    if (names.empty() && !space.empty() && !Exists(space)) FailNoNamespace(space);
+    std::ranges::sort(names);
+    return names;
+  }
+
+  bool Drop(RowKind kind, const TableName& name) {
+    bool dropped = false;
+    if (Find(kind, name)) rows_.Transact([&] { dropped = rows_.Delete(kind, name); });
+    return dropped;
+  }
+
+  bool Rename(RowKind kind, const TableName& from, const TableName& to) {
+    bool found = false;
+    const bool was_free = Claim(to, [&] {
+      if (rows_.Find(to)) FailNameTaken(to);
+      found = rows_.Rename(kind, from, to);
+    });
+    if (!was_free) FailNameTaken(to);
+    return found;
+  }
+
+  // Runs a transaction that gives `name` to a row. False if another has it.
+  bool Claim(const TableName& name, const std::function<void()>& work) {
+    RequireNamespaceIfStrict(name);
+    try {
+      rows_.Transact(work);
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kAlreadyExists) throw;
+    }
+    if (rows_.database().folds_text && !rows_.Find(name)) FailTakenInOtherCase(ToString(name));
+    return false;
+  }
+
+  void RequireNamespaceIfStrict(const TableName& name) {
+    if (settings_.requires_namespace && !Exists(name.space)) FailNoNamespace(name.space);
+  }
+
+  [[noreturn]] void FailTakenInOtherCase(const std::string& name) const {
+    Fail(ErrorKind::kAlreadyExists,
+         "{} has a name that differs from {} only in case, accents or trailing spaces, and its collation cannot hold "
+         "both. Use that name, or choose another",
+         Describe(), Quote(name));
+  }
+
+  Swapped PublishMoves(std::span<const Move> moves) {
+    std::vector<std::string> written;
+    try {
+      for (const Move& move : moves) {
+        if (move.base != nullptr) RefuseIfCopy(move.name, move.next);
+        if (move.base == nullptr) RequireNamespaceIfStrict(move.name);
+        written.push_back(WriteMetadataFile(move.base, move.next));
+      }
+    } catch (const Error&) {
+      storage()->DeleteQuietly(written);
+      throw;
+    }
+    return SwapTo(written, [&] { return SwapRows(moves, written); });
+  }
+
+  bool SwapRows(std::span<const Move> moves, std::span<const std::string> locations) {
+    size_t at = 0;
+    try {
+      rows_.Transact([&] {
+        for (at = 0; at < moves.size(); ++at) {
+          const Move& move = moves[at];
+          if (move.base == nullptr) {
+            rows_.Insert(move.name, RowKind::kTable, locations[at]);
+          } else if (!rows_.SwapLocation(move.name, move.base->metadata_location, locations[at])) {
+            throw Error(ErrorKind::kConflict, "the table has moved on");  // Takes back the swaps before it.
+          }
+        }
+      });
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kConflict) return false;
+      if (error.kind() != ErrorKind::kAlreadyExists || at == moves.size()) throw;
+    }
+    // No retry would cure a name that anything but the same table holds.
+    const std::optional<CatalogRow> holder = rows_.Find(moves[at].name);
+    if (holder && holder->kind == RowKind::kView) FailNameTaken(moves[at].name);
+    if (!holder && rows_.database().folds_text) FailTakenInOtherCase(ToString(moves[at].name));
+    return false;
+  }
 
   // A copy of a warehouse names the original's files. Its commits would delete the one that is current there.
   void RefuseIfCopy(const TableName& name, const TableMetadata& table) const {
     const bool is_local = table.location.starts_with("file:") || table.location.starts_with('/');
-    if (!is_local || options_.warehouse.empty() || table.location.starts_with(JoinLocation(options_.warehouse, "")) ||
+    if (!is_local || settings_.warehouse.empty() || table.location.starts_with(JoinLocation(settings_.warehouse, "")) ||
         !GetBoolean(table.properties, "write.metadata.delete-after-commit.enabled", false)) {
       return;
     }
     std::string home = storage()->Canonical(table.location);
     for (size_t level = 0; level <= name.space.size(); ++level) home = std::string(ParentOf(home));
     const std::string other = JoinLocation(home, "catalog.db");
-    if (home.empty() || !storage()->Stat(other) || storage()->Canonical(other) == options_.database_path) return;
+    if (home.empty() || !storage()->Stat(other) || storage()->Canonical(other) == rows_.database().place) return;
     Fail(ErrorKind::kInvalid,
          "{} lies in the warehouse of another catalog, {}, whose files a commit here could delete. A copy of a "
          "warehouse still names the original's files: use the original, or load the rows into a new table",
          ToString(name), other);
   }
 
-  bool InsertIfAbsent(const TableName& name, const std::string& location) {
-    if (Locate(name)) return false;
-    if (rows_.IsTaken(name)) FailNameTaken(name);  // By a view, which no retry would cure.
-    rows_.InsertTable(name, location);
-    return true;
-  }
-
   // Fails for a namespace in which no table could be placed.
   std::string FolderOfNamespace(const Namespace& space) {
-    if (auto location = rows_.NamespaceProperty(space, "location")) return *std::move(location);
+    std::string location = GetString(rows_.NamespaceProperties(space), "location");
+    if (!location.empty()) return location;
     for (Namespace outer = space; outer.size() > 1;) {
       TableName table{.name = outer.back()};
       outer.pop_back();
       table.space = outer;
       if (Locate(table)) FailTableAndNamespace(PartsOf(table));
     }
-    return FolderFor(options_.warehouse, space);
+    return FolderFor(settings_.warehouse, space);
   }
 
-  SqlCatalogOptions options_;
+  SqlCatalogSettings settings_;
   CatalogRows rows_;
 };
 
 }  // namespace
 
 std::shared_ptr<Catalog> OpenSqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> storage, Runtime runtime) {
-  return std::make_shared<SqlCatalog>(std::move(options), std::move(storage), std::move(runtime));
+  SqlDatabase database = SqliteDatabase(options.database_path, options.busy_timeout_ms, storage);
+  return std::make_shared<SqlCatalog>(
+      SqlCatalogSettings{.name = std::move(options.name), .warehouse = std::move(options.warehouse)},
+      std::move(database), std::move(storage), std::move(runtime));
+}
+
+std::shared_ptr<Catalog> OpenSqlCatalog(const BackEndConfig& config) {
+  SqlDatabase database = DatabaseOf(config);
+  const Properties& properties = config.properties;
+  const std::string version = ToUpper(GetString(properties, "jdbc.schema-version", "V0"));
+  if (version != "V0" && version != "V1") {
+    Fail(ErrorKind::kUsage, "the property jdbc.schema-version must be V0 or V1, not {}", Quote(version));
+  }
+  SqlCatalogSettings settings{.name = config.name,
+                              .warehouse = config.Warehouse(),
+                              .creates_tables = GetBoolean(properties, "jdbc.init-catalog-tables", true),
+                              .may_add_type_column = version == "V1",
+                              .requires_namespace = GetBoolean(properties, "jdbc.strict-mode", false)};
+  return std::make_shared<SqlCatalog>(std::move(settings), std::move(database), config.storage, config.runtime);
 }
 
 }  // namespace calve

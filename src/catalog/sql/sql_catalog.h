@@ -4,8 +4,11 @@
 #include <string>
 
 #include "base/runtime.h"
+#include "catalog/back_end.h"
 #include "catalog/catalog.h"
 
+// The catalog that Java's JdbcCatalog and PyIceberg's SqlCatalog also open. Any number of processes may share it.
+// Nothing is created before the first change.
 namespace calve {
 
 struct SqlCatalogOptions {
@@ -15,8 +18,9 @@ struct SqlCatalogOptions {
   int busy_timeout_ms = 60'000;  // How long a call waits for another process's lock.
 };
 
-// The catalog that Java's JdbcCatalog and PyIceberg's SqlCatalog also open. Any number of processes may share it.
-// Nothing is created on disk before the first change.
 std::shared_ptr<Catalog> OpenSqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> storage, Runtime runtime);
+
+// On the database that the property `uri` names.
+std::shared_ptr<Catalog> OpenSqlCatalog(const BackEndConfig& config);
 
 }  // namespace calve

@@ -28,7 +28,7 @@ Sqlite::Sqlite(std::string path, bool create, int busy_timeout_ms) : path_(std::
     sqlite3_busy_timeout(connection_, busy_timeout_ms);
     // The rollback journal stays, because a write-ahead log cannot be read from a read-only folder. Deleting the
     // journal is the commit, and only EXTRA syncs that.
-    Execute("PRAGMA synchronous = EXTRA");
+    Run("PRAGMA synchronous = EXTRA", {});
   } catch (...) {
     sqlite3_close(connection_);
     throw;
@@ -37,37 +37,36 @@ Sqlite::Sqlite(std::string path, bool create, int busy_timeout_ms) : path_(std::
 
 Sqlite::~Sqlite() { sqlite3_close(connection_); }
 
-std::vector<std::string> Sqlite::Query(std::string_view sql, Parameters parameters) {
+SqlResult Sqlite::Run(std::string_view sql, const Parameters& parameters) {
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(connection_, sql.data(), static_cast<int>(sql.size()), &statement, nullptr) != SQLITE_OK) {
     FailWithLastError();
   }
   const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> finalizer(statement, sqlite3_finalize);
   int index = 0;
-  for (const std::string_view text : parameters) {
-    const char* bytes = text.empty() ? "" : text.data();
-    if (sqlite3_bind_text64(statement, ++index, bytes, text.size(), SQLITE_STATIC, SQLITE_UTF8) != SQLITE_OK) {
+  for (const std::string& text : parameters) {
+    if (sqlite3_bind_text64(statement, ++index, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8) != SQLITE_OK) {
       FailWithLastError();
     }
   }
-  std::vector<std::string> values;
+  SqlResult result;
   int status = SQLITE_OK;
   while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
-    const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement, 0));
-    values.emplace_back(bytes == nullptr ? "" : bytes, sqlite3_column_bytes(statement, 0));
+    Properties& row = result.rows.emplace_back();
+    for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+      const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+      if (bytes == nullptr) continue;
+      row[ToLower(sqlite3_column_name(statement, column))].assign(bytes, sqlite3_column_bytes(statement, column));
+    }
   }
   if (status != SQLITE_DONE) FailWithLastError();
-  return values;
-}
-
-int64_t Sqlite::Execute(std::string_view sql, Parameters parameters) {
-  Query(sql, parameters);
-  return sqlite3_changes64(connection_);
+  result.matched = sqlite3_changes64(connection_);
+  return result;
 }
 
 void Sqlite::Transact(const std::function<void()>& work) {
   // A transaction that began as a reader would be refused the write lock without waiting for it.
-  Execute("BEGIN IMMEDIATE");
+  Run("BEGIN IMMEDIATE", {});
   try {
     work();
     const int status = sqlite3_exec(connection_, "COMMIT", nullptr, nullptr, nullptr);
@@ -102,6 +101,17 @@ void Sqlite::FailWithLastError() const {
     default:
       Fail(ErrorKind::kInvalid, "{} is damaged or is not a catalog: {}", path_, cause);
   }
+}
+
+SqlDatabase SqliteDatabase(const std::string& path, int busy_timeout_ms, const std::shared_ptr<Storage>& storage) {
+  return {.product = "SQLite",
+          .place = path,
+          .columns_query = "SELECT name FROM pragma_table_info(?)",
+          .connect = [=](bool create) -> std::unique_ptr<SqlConnection> {
+            if (!create && !storage->Stat(path)) return nullptr;
+            if (create) storage->CreateFolder(std::string(ParentOf(path)));
+            return std::make_unique<Sqlite>(path, create, busy_timeout_ms);
+          }};
 }
 
 }  // namespace calve

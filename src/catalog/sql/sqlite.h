@@ -1,37 +1,25 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <initializer_list>
+#include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "catalog/sql/connection.h"
+#include "storage/storage.h"
 
 struct sqlite3;
 
 namespace calve {
 
-// A connection to a database file that other processes use too. For one thread at a time. A lock that is not released
-// within the timeout is kUnavailable; a disk that refuses is kIo.
-class Sqlite {
+// A connection to a database file that other processes use too. A transaction is the only writer. A disk that refuses
+// is kIo.
+class Sqlite final : public SqlConnection {
  public:
-  using Parameters = std::initializer_list<std::string_view>;
-
   // A file that may not be written is opened for reading.
   Sqlite(std::string path, bool create, int busy_timeout_ms = 60'000);
-  ~Sqlite();
-  Sqlite(const Sqlite&) = delete;
-  Sqlite& operator=(const Sqlite&) = delete;
+  ~Sqlite() override;
 
-  // The first column of each row, with NULL as the empty string.
-  std::vector<std::string> Query(std::string_view sql, Parameters parameters = {});
-
-  // Returns the number of rows changed. A duplicate key is kAlreadyExists.
-  int64_t Execute(std::string_view sql, Parameters parameters = {});
-
-  // Runs `work` as the only writer, and on return its changes survive a loss of power. After any error but
-  // kOutcomeUnknown, none were made.
-  void Transact(const std::function<void()>& work);
+  SqlResult Run(std::string_view sql, const Parameters& parameters) override;
+  void Transact(const std::function<void()>& work) override;
 
  private:
   [[noreturn]] void FailWithLastError() const;
@@ -39,5 +27,7 @@ class Sqlite {
   std::string path_;
   sqlite3* connection_ = nullptr;
 };
+
+SqlDatabase SqliteDatabase(const std::string& path, int busy_timeout_ms, const std::shared_ptr<Storage>& storage);
 
 }  // namespace calve

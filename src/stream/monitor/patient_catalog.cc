@@ -107,7 +107,41 @@ bool PatientCatalog::CreateNamespace(const Namespace& space) {
   return Patiently(writes_, std::min(patience_, kCommitPatience), [&] { return catalog_->CreateNamespace(space); });
 }
 
+Properties PatientCatalog::NamespaceProperties(const Namespace& space) {
+  return Patiently(reads_, patience_, [&] { return catalog_->NamespaceProperties(space); });
+}
+
+bool PatientCatalog::CommitsManyTables() {
+  return Patiently(reads_, patience_, [&] { return catalog_->CommitsManyTables(); });
+}
+
+CommitResult PatientCatalog::CommitAll(const std::vector<TableCommit>& commits) {
+  return Patiently(writes_, std::min(patience_, kCommitPatience), [&] { return catalog_->CommitAll(commits); });
+}
+
+std::vector<TableName> PatientCatalog::ListViews(const Namespace& space) {
+  return Patiently(reads_, patience_, [&] { return catalog_->ListViews(space); });
+}
+
+std::optional<StoredView> PatientCatalog::LoadView(const TableName& name) {
+  return Patiently(reads_, patience_, [&] { return catalog_->LoadView(name); });
+}
+
 // An ingest makes none of these changes.
+
+void PatientCatalog::UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                               const std::vector<std::string>& removed) {
+  catalog_->UpdateNamespaceProperties(space, set, removed);
+}
+
+void PatientCatalog::PutView(const TableName& name, const StoredView* base, const ViewVersion& version,
+                             const Schema& schema, const Properties& properties) {
+  catalog_->PutView(name, base, version, schema, properties);
+}
+
+bool PatientCatalog::DropView(const TableName& name) { return catalog_->DropView(name); }
+
+void PatientCatalog::RenameView(const TableName& from, const TableName& to) { catalog_->RenameView(from, to); }
 
 bool PatientCatalog::DropNamespace(const Namespace& space) { return catalog_->DropNamespace(space); }
 

@@ -35,6 +35,17 @@ class PatientCatalog final : public Catalog {
   bool DropTable(const TableName& name) override;
   void RenameTable(const TableName& from, const TableName& to) override;
   void RegisterTable(const TableName& name, const std::string& metadata_location) override;
+  Properties NamespaceProperties(const Namespace& space) override;
+  void UpdateNamespaceProperties(const Namespace& space, const Properties& set,
+                                 const std::vector<std::string>& removed) override;
+  bool CommitsManyTables() override;
+  CommitResult CommitAll(const std::vector<TableCommit>& commits) override;
+  std::vector<TableName> ListViews(const Namespace& space) override;
+  std::optional<StoredView> LoadView(const TableName& name) override;
+  void PutView(const TableName& name, const StoredView* base, const ViewVersion& version, const Schema& schema,
+               const Properties& properties) override;
+  bool DropView(const TableName& name) override;
+  void RenameView(const TableName& from, const TableName& to) override;
 
  private:
   // A run of failures. Reads and writes each have their own, since a catalog may answer the one and not the other.

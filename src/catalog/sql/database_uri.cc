@@ -1,0 +1,39 @@
+#include "catalog/sql/database_uri.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/sql/sqlite.h"
+
+namespace calve {
+namespace {
+
+// SQLAlchemy's "sqlite:///PATH" or JDBC's "jdbc:sqlite:PATH".
+std::string SqlitePathOf(std::string_view uri) {
+  std::string_view path;
+  if (uri.starts_with("jdbc:sqlite:")) {
+    path = uri.substr(std::string_view("jdbc:sqlite:").size());
+    if (path.starts_with("file:")) path = path.substr(0, path.find('?'));
+  } else if (uri.contains(":///")) {
+    path = uri.substr(0, uri.find('?')).substr(uri.find(":///") + 4);
+  }
+  if (path.empty() || path.contains(":memory:")) Fail(ErrorKind::kUsage, "its `uri` must name a database file");
+  return std::string(path);
+}
+
+}  // namespace
+
+SqlDatabase DatabaseOf(const BackEndConfig& config) {
+  const std::string uri = GetString(config.properties, "uri");
+  if (uri.empty()) Fail(ErrorKind::kUsage, "it has no `uri`. Give one such as sqlite:///warehouse/catalog.db");
+  const std::string_view rest = std::string_view(uri).substr(uri.starts_with("jdbc:") ? 5 : 0);
+  const std::string_view scheme = rest.substr(0, rest.find_first_of(":+/@"));
+  if (scheme == "sqlite") {
+    const int64_t timeout = GetInteger(config.properties, "sqlite.busy-timeout-ms", 60'000);
+    return SqliteDatabase(config.storage->Canonical(SqlitePathOf(uri)),
+                          static_cast<int>(std::clamp<int64_t>(timeout, 0, INT32_MAX)), config.storage);
+  }
+  Fail(ErrorKind::kUsage, "Calve's SQL catalog supports SQLite only, not {}", Quote(scheme));
+}
+
+}  // namespace calve
