@@ -2,6 +2,7 @@
 
 The broker shares the cores with Calve. So that the load takes little from them, the changes are encoded once, and
 their record batches are sent again as they lie in the broker's log, lap after lap: each lap ends in the same rows.
+The broker's log is in memory (about 5 GB), or each fsync of Calve's would wait for the disk to take that log too.
 A change's wait runs from when its batch was due until the catalog points to a snapshot with its offset.
 """
 
@@ -14,6 +15,7 @@ import socket
 import sqlite3
 import struct
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -189,7 +191,8 @@ def percentile(waits: list[tuple[float, int]], share: float) -> float:
 
 
 def run(workload: Workload, runs: int) -> list[Target]:
-    with harness.scratch_folder() as folder:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        folder = Path(memory)
         broker = Broker(folder, jvm=["-Xmx1g"])
         try:
             topic = broker.topic(PARTITIONS)

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ class Dictionary {
 
  private:
   static constexpr uint32_t kFree = UINT32_MAX;
+  static constexpr size_t kCachedSlots = 32768;
 
   struct Slot {
     uint64_t key = 0;
@@ -66,14 +68,19 @@ class Dictionary {
     slots_[at] = slot;
     bytes_ += bytes;
     starts_.push_back(bytes_.size());
-    if (starts_.size() * 4 > slots_.size()) Grow();  // A sparse table keeps the search loop predictable.
+    // A sparse table keeps the search loop predictable, which is worth less than room once it has outgrown the cache.
+    if (starts_.size() * (slots_.size() < kCachedSlots ? 4 : 2) > slots_.size()) Grow();
     return slot.number;
   }
 
   void Grow() {
     std::vector<Slot> larger(slots_.size() * 2);
-    for (const Slot& slot : slots_) {
-      if (slot.number == kFree) continue;
+    size_t taken = 0;
+    for (const Slot slot : slots_) {  // With no branch, which could not be foreseen.
+      slots_[taken] = slot;
+      taken += slot.number != kFree ? 1 : 0;
+    }
+    for (const Slot& slot : std::span(slots_).first(taken)) {
       size_t at = Spread(slot.key) & (larger.size() - 1);
       while (larger[at].number != kFree) at = (at + 1) & (larger.size() - 1);
       larger[at] = slot;

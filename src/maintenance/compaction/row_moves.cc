@@ -10,6 +10,7 @@ namespace calve {
 namespace {
 
 constexpr size_t kRunsInBlock = 8192;
+constexpr uint32_t kShortRun = 16;  // Asking for each of its rows is quicker than asking for the range.
 constexpr uint32_t kLongestRun = uint32_t{1} << 20;
 constexpr int64_t kSourcePositionMask = (int64_t{1} << kSourcePositionBits) - 1;
 
@@ -65,10 +66,12 @@ RowMoves::Translation RowMoves::Translate(const std::vector<PositionSet>& inputs
   const auto follow = [&](const Run& run) {
     const PositionSet& wanted = inputs[run.source >> kSourcePositionBits];
     const int64_t first = run.source & kSourcePositionMask;
-    if (run.rows > 1) {
+    if (run.rows > kShortRun) {
       for (const int64_t position : wanted.Between(first, first + run.rows)) place(run, position - first);
-    } else if (wanted.Contains(first)) {
-      place(run, 0);
+    } else {
+      for (int64_t row = 0; row < run.rows; ++row) {
+        if (wanted.Contains(first + row)) place(run, row);
+      }
     }
     passed[run.partition] += run.rows;
   };

@@ -42,8 +42,10 @@ RowAction QuickDebezium::Append(std::string_view text, const Placeholder& placeh
   return rows.Append(parts.before, piece.partial()) && piece.DropPartialRowOfSameKey() ? action : RowAction::kNone;
 }
 
-// "op" comes last, so the row in "after" is appended on trust.
-bool QuickDebezium::Split(std::string_view text, JsonRowParser& rows, PieceBuilder& piece, Parts& parts) {
+// "op" comes last, so the row in "after" is appended on trust. Unless all is inlined and `value` stays in
+// registers, GCC copies each field through memory, at a tenth of all the time that changes take.
+[[gnu::flatten]] bool QuickDebezium::Split(std::string_view text, JsonRowParser& rows, PieceBuilder& piece,
+                                           Parts& parts) {
   simdjson::ondemand::document document;
   simdjson::ondemand::object envelope;
   if (parser_.iterate(text, text.size() + kChunkPadding).get(document) != simdjson::SUCCESS ||
@@ -58,7 +60,8 @@ bool QuickDebezium::Split(std::string_view text, JsonRowParser& rows, PieceBuild
     if (key == "after" && !parts.has_after) {
       parts.has_after = true;
       parts.has_row = token != "null";
-      if (parts.has_row && !rows.AppendObject(value, text.contains('\\'), piece.rows())) return false;
+      simdjson::ondemand::value copy = value;
+      if (parts.has_row && !rows.AppendObject(copy, text.contains('\\'), piece.rows())) return false;
     } else if (key == "before" && parts.before.empty()) {
       parts.before = token;
       if (token != "null" && value.raw_json().get(parts.before) != simdjson::SUCCESS) return false;

@@ -86,11 +86,14 @@ class KeyMap::Shard {
   }
 
   void Rebuild(const std::function<bool(RowPlace)>& is_live, size_t more) {
-    std::vector<uint32_t> kept;
-    kept.reserve(used_);
-    for (uint32_t at = 0; at < slots_.size(); ++at) {
-      if (slots_[at].kind != KeySlot::kEmpty && (!is_live || is_live(slots_[at].place()))) kept.push_back(at);
+    std::vector<uint32_t> kept(used_ + 1);
+    size_t found = 0;
+    for (uint32_t at = 0; at < slots_.size(); ++at) {  // With no branch, which could not be foreseen.
+      kept[found] = at;
+      found += slots_[at].kind != KeySlot::kEmpty ? 1 : 0;
     }
+    kept.resize(found);
+    if (is_live) std::erase_if(kept, [&](uint32_t at) { return !is_live(slots_[at].place()); });
     Shard next;
     next.slots_.resize(std::max<size_t>((kept.size() + more) * 5 / 3, 8));
     for (const uint32_t at : kept) {
