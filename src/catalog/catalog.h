@@ -37,6 +37,7 @@ struct TableVersion {
 struct TableSite {
   std::string location;
   std::shared_ptr<Storage> storage;
+  std::string uuid;  // If the catalog has chosen one.
 };
 
 struct CommitRequest {
@@ -91,7 +92,8 @@ class Catalog {
   // The current version; nothing if there is no such table. If `known` is still current, it is returned unread.
   virtual std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) = 0;
 
-  // Changes nothing in the catalog. A name that it cannot hold is a kUsage error.
+  // Changes nothing in the catalog. A name that it cannot hold is a kUsage error. One that can place a table only in a
+  // namespace that exists fails with kNotFound until then.
   virtual TableSite SiteFor(const TableName& name) = 0;
 
   // Applies all updates if all requirements hold, atomically. `known` only saves a read. A throw means that nothing was
@@ -103,6 +105,9 @@ class Catalog {
 
   virtual void RenameTable(const TableName& from, const TableName& to) = 0;
   virtual void RegisterTable(const TableName& name, const std::string& metadata_location) = 0;
+
+  // Whether a table's files may also be those of its namesakes on other branches of the catalog.
+  virtual bool HasBranches() const { return false; }
 
   // Not every back end has the rest. One that lacks it reads as empty, and refuses a change with kUsage.
 

@@ -84,7 +84,7 @@ void CheckDefinition(const Table& table, const Schema& schema, const Properties&
   try {
     if (!table.exists()) {
       CheckWriteProperties(properties);
-      ApplyUpdates({}, CreationUpdates({.schema = schema, .properties = properties}, "uuid", table.location()), 0);
+      ApplyUpdates({}, CreationUpdates({.schema = schema, .properties = properties}, "uuid", "location"), 0);
     } else if (!schema.SameColumns(table.metadata().schema())) {
       ApplyUpdates(table.metadata(), std::vector<Update>{update::AddSchema{schema}, update::SetCurrentSchema{}}, 0);
     }

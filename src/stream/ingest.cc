@@ -41,7 +41,7 @@ class IngestRun final : public SteppedRun {
         monitor_(monitor),
         run_{.stream = options.stream,
              .run_id = runtime().random->Uuid(),
-             .new_table_uuid = runtime().random->Uuid(),
+             .new_table_uuid = table_.NewUuid(),
              .watermark = options.watermark},
         reading_(table_, std::move(source), options, monitor),
         committer_(table_,

@@ -1,17 +1,30 @@
 #include <limits>
 
+#include "base/error.h"
 #include "stream/ingest.h"
 #include "stream/reading.h"
 #include "stream/table_source/table_source.h"
 
 namespace calve {
+namespace {
+
+void CheckCatalogCanHold(Catalog& catalog, const TableName& name) {
+  try {
+    catalog.SiteFor(name);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;  // A real run would create the namespace.
+  }
+}
+
+}  // namespace
 
 IngestPreview PreviewIngest(const std::shared_ptr<Catalog>& catalog, const std::shared_ptr<Storage>& source_storage,
                             IngestOptions options, const Runtime& runtime, int64_t rows) {
   options.follow = false;
   options.kafka.writes_to_group = false;
-  const Table table = options.create ? Table::LoadOrPlan(catalog, options.table, runtime)
-                                     : Table::Load(catalog, options.table, runtime);
+  const Table table =
+      options.create ? Table::Peek(catalog, options.table, runtime) : Table::Load(catalog, options.table, runtime);
+  if (!table.exists()) CheckCatalogCanHold(*catalog, options.table);
   IngestMonitor monitor;
   options = InheritFromSourceTables(std::move(options), table);
   Reading reading(table, OpenSourcesFor(source_storage, options, table), options, monitor);

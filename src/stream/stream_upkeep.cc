@@ -50,7 +50,7 @@ void StreamUpkeep::FollowLetters() {
   letter_commits_ += has_new ? 1 : 0;
   if (letters_ || !(std::exchange(looks_for_letters_, false) || has_new)) return;
   try {
-    Table letters = table_.Sibling(LetterTableName(table_.name()));
+    Table letters = table_.PeekAtSibling(LetterTableName(table_.name()));
     BackgroundUpkeep::Options options = options_;
     options.compacts = true;
     if (letters.exists()) letters_.emplace(std::move(letters), std::move(options));

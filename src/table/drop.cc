@@ -68,6 +68,10 @@ std::vector<std::string> FilesOf(const TableVersion& table) {
 }  // namespace
 
 void DropTable(Catalog& catalog, const TableName& name, bool purge, const Runtime& /*runtime*/) {
+  if (purge && catalog.HasBranches()) {
+    Fail(ErrorKind::kUsage, "other branches of {} may use the files of {}. Drop it without purging", catalog.Describe(),
+         ToString(name));
+  }
   const std::optional<TableVersion> table = purge ? catalog.Load(name, nullptr) : std::nullopt;
   const std::vector<std::string> files = table ? FilesOf(*table) : std::vector<std::string>();
   if (!catalog.DropTable(name)) {

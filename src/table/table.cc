@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "storage/local_storage.h"
 #include "table/commit/table_memory.h"
 #include "table/portability.h"
 
@@ -21,15 +22,27 @@ Table Table::Load(std::shared_ptr<Catalog> catalog, TableName name, Runtime runt
 }
 
 Table Table::LoadOrPlan(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime) {
-  Table table = ReadOnly({}, std::move(runtime));
+  Table table = Peek(std::move(catalog), std::move(name), std::move(runtime));
+  if (table.exists()) return table;
+  TableSite site;
+  try {
+    site = table.catalog_->SiteFor(table.name_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    table.catalog_->CreateNamespace(table.name_.space);
+    site = table.catalog_->SiteFor(table.name_);
+  }
+  table.planned_location_ = std::move(site.location);
+  table.planned_uuid_ = std::move(site.uuid);
+  table.version_.storage = std::move(site.storage);
+  return table;
+}
+
+Table Table::Peek(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime) {
+  Table table = ReadOnly({.storage = LocalStorage()}, std::move(runtime));
   table.catalog_ = std::move(catalog);
   table.name_ = std::move(name);
   table.Refresh();
-  if (!table.exists()) {
-    TableSite site = table.catalog_->SiteFor(table.name_);
-    table.planned_location_ = std::move(site.location);
-    table.version_.storage = std::move(site.storage);
-  }
   return table;
 }
 
@@ -45,6 +58,13 @@ Table Table::Sibling(TableName name) const {
   Assert(catalog_ != nullptr, "the table is in a catalog");
   return LoadOrPlan(catalog_, std::move(name), runtime_);
 }
+
+Table Table::PeekAtSibling(TableName name) const {
+  Assert(catalog_ != nullptr, "the table is in a catalog");
+  return Peek(catalog_, std::move(name), runtime_);
+}
+
+std::string Table::NewUuid() const { return planned_uuid_.empty() ? runtime_.random->Uuid() : planned_uuid_; }
 
 const TableMetadata& Table::metadata() const {
   Assert(exists(), "the table exists");

@@ -17,14 +17,22 @@ class Table {
   // kNotFound if there is no such table.
   static Table Load(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime);
 
-  // A handle on the table, or if there is none, on the place where a commit will create it.
+  // A handle on the table, or if there is none, on the place where a commit will create it. The namespace is created
+  // now if the catalog needs that to name the place.
   static Table LoadOrPlan(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime);
+
+  // For looking only: if there is no such table, the handle has no location, and reaches only the local disk.
+  static Table Peek(std::shared_ptr<Catalog> catalog, TableName name, Runtime runtime);
 
   // A table that is in no catalog and cannot be changed.
   static Table ReadOnly(TableVersion version, Runtime runtime);
 
-  // As LoadOrPlan(), in the same catalog.
+  // As LoadOrPlan() and Peek(), in the same catalog.
   Table Sibling(TableName name) const;
+  Table PeekAtSibling(TableName name) const;
+
+  // For creating the table: the one that the catalog has chosen, or else a new one each time.
+  std::string NewUuid() const;
 
   bool exists() const { return version_.metadata != nullptr; }
   const TableName& name() const { return name_; }
@@ -55,6 +63,7 @@ class Table {
   Runtime runtime_;
   TableVersion version_;
   std::string planned_location_;
+  std::string planned_uuid_;
   std::shared_ptr<TableMemory> memory_;
 };
 

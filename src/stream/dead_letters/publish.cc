@@ -47,7 +47,7 @@ void Publish(const Table& table, const std::string& stream, const StagedLetters&
   const auto change = [&](Attempt& attempt) {
     if (GetString(attempt.metadata().properties, PublishedKey(stream)) == name || !storage.Stat(staged.location))
       return;
-    if (!attempt.table().exists()) attempt.StageCreation({.schema = LetterSchema()}, attempt.runtime().random->Uuid());
+    if (!attempt.table().exists()) attempt.StageCreation({.schema = LetterSchema()}, attempt.table().NewUuid());
     const auto files = std::make_shared<NewFiles>(letters.version().storage);
     files->Add(CopyLetters(storage, staged, attempt.Preview()));
     attempt.Refer(files);

@@ -132,7 +132,7 @@ void CompleteRetryOptions(const Table& table, IngestOptions& options) {
 }
 
 Progress ProgressPastLetters(const Table& table) {
-  const Table letters = table.Sibling(LetterTableName(table.name()));
+  const Table letters = table.PeekAtSibling(LetterTableName(table.name()));
   const int64_t last = LastLetterNumber(letters);
   if (last == 0) return {};
   StreamProgress retry{.committed_ms = table.runtime().clock->WallMillis()};

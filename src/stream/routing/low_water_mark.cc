@@ -68,9 +68,7 @@ FilePosition Announced(const FilePosition& start, const FilePosition& end) {
 
 LowWaterMark::LowWaterMark(Table table, std::string stream, RetryPolicy retry)
     : table_(std::move(table)),
-      run_{.stream = std::move(stream),
-           .run_id = table_.runtime().random->Uuid(),
-           .new_table_uuid = table_.runtime().random->Uuid()},
+      run_{.stream = std::move(stream), .run_id = table_.runtime().random->Uuid(), .new_table_uuid = table_.NewUuid()},
       retry_(std::move(retry)),
       rivals_(table_, run_.stream),
       exists_(table_.exists() && ReadProgress(table_.metadata()).contains(run_.stream)),

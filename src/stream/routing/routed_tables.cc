@@ -58,7 +58,7 @@ void RoutedTables::CheckAgainstMark(const Table& table, const StreamProgress& pr
   const FilePositions files = Ledger().All(table.storage(), progress);
   if (std::ranges::none_of(files | std::views::keys, is_routed)) return;
   // A rival may have committed it since this process began.
-  if (TrustedProgress(table.Sibling(mark_.table().name()), options_.stream).committed_ms == 0) {
+  if (TrustedProgress(table.PeekAtSibling(mark_.table().name()), options_.stream).committed_ms == 0) {
     Fail(ErrorKind::kConflict,
          "{} has rows from routed files, but {}, which knew those files, is gone. To load all files again beside "
          "these rows, give another --stream",

@@ -21,7 +21,7 @@ std::string TableSourceName(const std::string& name) {
 }
 
 Table LoadSourceTable(const std::string& name, const Table& destination) {
-  Table source = destination.Sibling(SourceTableNameOf(name));
+  Table source = destination.PeekAtSibling(SourceTableNameOf(name));
   if (!source.exists()) {
     Fail(ErrorKind::kNotFound, "there is no table {} to read from. `calve list` shows the tables", source.Label());
   }
@@ -60,7 +60,7 @@ std::vector<FilePosition> ResetInTable(const std::string& name, bool to_end, con
 }
 
 void UnpinSourceTable(const std::string& name, const Table& destination, const std::string& stream) {
-  Table source = destination.Sibling(SourceTableNameOf(name));
+  Table source = destination.PeekAtSibling(SourceTableNameOf(name));
   if (source.exists()) ForgetConsumer(source, ConsumerOfStream(destination, stream));
 }
 

@@ -28,7 +28,7 @@ void RefuseProgressProperty(std::string_view key) {
 
 Change CreateTable(TableDefinition definition) {
   return [definition = std::move(definition)](Attempt& attempt) {
-    attempt.StageCreation(definition, attempt.runtime().random->Uuid());
+    attempt.StageCreation(definition, attempt.table().NewUuid());
     CheckNewColumns({}, definition.schema, attempt.metadata().specs);
     CheckStagedProperties(attempt);
   };
