@@ -6,6 +6,8 @@
 
 #include "base/log.h"
 #include "stream/format/metadata_names.h"
+#include "stream/query/stream_query.h"
+#include "table/write/data_files.h"
 
 namespace calve {
 namespace {
@@ -43,6 +45,13 @@ void SetKey(const IngestOptions& options, InferenceBasis& basis) {
 
 InferenceBasis BasisFor(const Table& table, const IngestOptions& options, const std::vector<PartitionTerm>& terms) {
   InferenceBasis basis;
+  if (options.query) {
+    basis.declared.fields = options.query->input.fields;
+    basis.format_version = 3;
+    basis.format = options.format;
+    basis.is_closed = true;
+    return basis;
+  }
   if (!options.schema.empty()) basis.declared = ParseColumnList(options.schema);
   if (options.format.kind == FormatKind::kText &&
       Schema{.fields = basis.declared.fields}.FindField(kLineColumn) == nullptr) {
@@ -107,10 +116,15 @@ void WarnOfIgnoredProperties(const Table& table, const Properties& wanted) {
 
 Destination::Destination(Table table, const IngestOptions& options)
     : table_(std::move(table)),
+      query_(options.query),
       new_properties_(options.properties),
       partition_terms_(Trim(options.partition_by.value_or("")).empty() ? std::vector<PartitionTerm>()
                                                                        : ParsePartitionTerms(*options.partition_by)),
       inference_(BasisFor(table_, options, partition_terms_)) {
+  if (query_) {
+    FixTarget();
+    return;
+  }
   const Schema& schema = *inference_.layout()->schema;
   CheckDefinition(table_, schema, new_properties_);
   if (!table_.exists()) {
@@ -125,7 +139,18 @@ Destination::Destination(Table table, const IngestOptions& options)
   base_last_column_id_ = table_.metadata().last_column_id;
 }
 
+void Destination::FixTarget() {
+  if (!table_.exists()) return;
+  base_schema_ = table_.metadata().schema();
+  base_last_column_id_ = table_.metadata().last_column_id;
+  if (!base_schema_.SameColumns(query_->output)) {
+    Fail(ErrorKind::kConflict, "the columns of {} have changed since the query was planned", table_.Label());
+  }
+  target_ = std::make_shared<WriteTarget>(WriteTargetOf(table_, base_schema_));
+}
+
 const std::shared_ptr<const WriteTarget>& Destination::Target() {
+  if (query_) return target_;
   const std::shared_ptr<const Schema>& schema = inference_.layout()->schema;
   if (std::exchange(target_schema_, schema) == schema) return target_;
   target_.reset();
@@ -155,7 +180,7 @@ std::string Destination::RetypeAdvice(const RetypeNeed& need) const {
                 ShellWord(ToUpper(ToString(need.type))));
 }
 
-bool Destination::HasNewColumns() { return !inference_.layout()->schema->SameColumns(base_schema_); }
+bool Destination::HasNewColumns() { return !query_ && !inference_.layout()->schema->SameColumns(base_schema_); }
 
 Checkpoint Destination::Seal() {
   // With no column, the checkpoint has dead letters alone. They still need a table to be named in.
@@ -165,7 +190,7 @@ Checkpoint Destination::Seal() {
   const WriteTarget& target = target_ ? *target_ : empty;
   inference_.Settle();
   Checkpoint checkpoint{.table = {.schema = target.schema, .spec = target.spec, .properties = new_properties_},
-                        .column_notes = inference_.properties(),
+                        .column_notes = query_ ? query_->notes : inference_.properties(),
                         .base_schema = std::exchange(base_schema_, target.schema),
                         .base_last_column_id = base_last_column_id_};
   base_last_column_id_ = std::max(base_last_column_id_, base_schema_.HighestFieldId());

@@ -20,7 +20,11 @@ class Destination {
   // A flag that contradicts the table is a kUsage error.
   Destination(Table table, const IngestOptions& options);
 
+  // Under a query, it has the columns of the records and not of the table.
   Inference& inference() { return inference_; }
+
+  // Null if there is none. Any thread may ask.
+  const StreamQuery* query() const { return query_.get(); }
 
   // Where rows of the present layout go. Null if they cannot be written yet; WhyNoTarget() then says why.
   const std::shared_ptr<const WriteTarget>& Target();
@@ -36,7 +40,10 @@ class Destination {
   Checkpoint Seal();
 
  private:
+  void FixTarget();
+
   Table table_;
+  std::shared_ptr<const StreamQuery> query_;
   Properties new_properties_;
   std::vector<PartitionTerm> partition_terms_;
   Inference inference_;

@@ -16,6 +16,7 @@
 
 namespace calve {
 
+struct StreamQuery;
 struct UpkeepGate;
 
 enum class OnError : uint8_t { kFail, kDeadLetter };
@@ -36,6 +37,9 @@ struct IngestOptions {
   std::string order_by;
   bool equality_deletes = false;
   bool retries_over_newer = false;  // A retry may go into a keyed table that has no version.
+
+  // Takes the place of inference. The table must exist, and `schema`, `partition_by` and `order_by` be empty.
+  std::shared_ptr<const StreamQuery> query;
 
   bool overwrite = false;
   OnError on_error = OnError::kFail;

@@ -54,6 +54,7 @@ void Pipeline::Work(Decoder& decoder) {
     const int64_t room = room_;
     lock.unlock();
     Piece guess = job->error ? Piece() : decoder.Decode(job->chunk, layout, room);
+    if (!guess.misfit_follows) Transform(guess);
     if (!WaitForTurn(job->ticket)) return;
     const Writing write = TakeTurn(*job, std::move(guess), decoder);
     EndTurn();
@@ -66,7 +67,9 @@ bool Pipeline::IsFull() {
   return failed_ || room_ == 0;
 }
 
-bool Pipeline::IsLate() const { return plan_.deadline && runtime_.clock->Monotonic() >= *plan_.deadline; }
+bool Pipeline::IsLate() const {
+  return (plan_.deadline && runtime_.clock->Monotonic() >= *plan_.deadline) || (plan_.is_heavy && plan_.is_heavy());
+}
 
 std::optional<Pipeline::Job> Pipeline::NextJob() {
   const std::scoped_lock lock(source_mutex_);
@@ -146,6 +149,11 @@ Pipeline::Writing Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
       bad = decoder.Teach(chunk, piece.extent.size, room - piece.records, inference);
       if (piece.layout != inference.layout()) continue;
     }
+    Transform(piece);
+    if (piece.query_error) {
+      round_.error = piece.query_error->At(chunk.origin->name);
+      break;
+    }
     Writing write = Admit(chunk, piece);
     if (bad) Reject(chunk, *std::move(bad));
     if (chunk.size() == 0) return write;
@@ -201,6 +209,7 @@ void Pipeline::Reject(Chunk& chunk, BadRecord bad) {
 
 Pipeline::Writing Pipeline::Admit(Chunk& chunk, const Piece& piece) {
   Take(chunk, piece.extent, piece.records);
+  if (piece.results) return AdmitResults(*piece.results);
   if (piece.records == 0 || (!piece.rows && !piece.changes)) return {};
 
   // Reading goes on to the checkpoint's end all the same, so that one replay has all the types right.
@@ -210,6 +219,32 @@ Pipeline::Writing Pipeline::Admit(Chunk& chunk, const Piece& piece) {
   if (piece.changes && plan_.admit) return plan_.admit(destination_.Target(), piece.rows, piece.changes);
   if (!piece.rows) return {};
   return [this, target = destination_.Target(), rows = piece.rows] { plan_.write(target, rows); };
+}
+
+void Pipeline::Transform(Piece& piece) const {
+  const StreamQuery* query = destination_.query();
+  if (query == nullptr || !piece.rows || piece.results || piece.query_error) return;
+  try {
+    piece.results = piece.records > 0 ? query->transform(piece.rows) : std::vector<QueryRows>();
+  } catch (const Error& error) {
+    piece.query_error = error;
+  }
+}
+
+Pipeline::Writing Pipeline::AdmitResults(const std::vector<QueryRows>& results) {
+  std::vector<Writing> writings;
+  for (const QueryRows& part : results) {
+    if (plan_.gather) {
+      plan_.gather(part.rows);
+    } else if (part.changes) {
+      writings.push_back(plan_.admit(destination_.Target(), part.rows, part.changes));
+    } else {
+      writings.emplace_back([this, target = destination_.Target(), rows = part.rows] { plan_.write(target, rows); });
+    }
+  }
+  return [writings = std::move(writings)] {
+    for (const Writing& write : writings) write();
+  };
 }
 
 }  // namespace calve

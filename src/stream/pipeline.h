@@ -27,6 +27,12 @@ struct RoundPlan {
   // For the pieces of a keyed table, if given. Called in source order; what it returns is called as `write` is.
   std::function<std::function<void()>(std::shared_ptr<const WriteTarget>, Batch, std::shared_ptr<const Changes>)> admit;
 
+  // If given, takes a query's rows in place of the two above, in source order.
+  std::function<void(const Batch&)> gather;
+
+  // Ends the round as its deadline would. Called from several threads.
+  std::function<bool()> is_heavy;
+
   // Takes the bad records, in order. Without it, the first ends the round.
   std::function<void(const Letter&)> reject;
 
@@ -83,6 +89,8 @@ class Pipeline {
   bool WaitForTurn(int64_t ticket);
   Writing TakeTurn(Job& job, Piece piece, Decoder& decoder);
   Writing Admit(Chunk& chunk, const Piece& piece);
+  void Transform(Piece& piece) const;
+  Writing AdmitResults(const std::vector<QueryRows>& results);
   void Take(Chunk& chunk, Extent extent, int64_t records);
   void Reject(Chunk& chunk, BadRecord bad);
   void EndTurn();

@@ -20,7 +20,8 @@ std::vector<std::string> ColumnNames(const std::vector<Field>& fields) {
 SourceOptions SourceOptionsFor(const IngestOptions& options, const Table& table) {
   FormatOptions format = options.format;
   if (!options.schema.empty()) format.positional_names.push_back(ColumnNames(ParseColumnList(options.schema).fields));
-  if (table.exists()) format.positional_names.push_back(ColumnNames(table.metadata().schema().fields));
+  if (table.exists() && !options.query)
+    format.positional_names.push_back(ColumnNames(table.metadata().schema().fields));
   const int64_t share = options.memory_limit / table.runtime().executor->concurrency() / 64;
   KafkaOptions kafka = options.kafka;
   if (kafka.group.empty()) kafka.group = Format("calve.{}.{}", ToString(options.table), options.stream);

@@ -88,6 +88,13 @@ class ChangeReader {
   void AddMember(const Datum* item, const SourceType* parent);
   Verdict WriteMembers(const ColumnsView& table, SpelledChange::Span& span);
 
+  // In row_images.cc.
+  Verdict SpellImages(const ColumnsView& table);
+  Verdict SpellOldImage(const Datum& row, const Datum* old_row, const ColumnsView& table);
+  Verdict SpellNewImage(const Datum& row, const Datum* old_row, const ColumnsView& table);
+  Verdict SpellRemovalOfKey(const ColumnsView& table);
+  Verdict WriteImage(bool removes, const ColumnsView& table);
+
   RawRecord record_;
   bool is_plain_ = false;
   bool has_tree_ = false;

@@ -55,6 +55,7 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
   changes_.clear();
   text_.clear();
   has_respelled_ = false;
+  if (table.format.images) return SpellImages(table);
   if (is_tombstone_) {
     if (Verdict refusal = SpellTombstone(table)) return refusal;
   }

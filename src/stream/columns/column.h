@@ -27,6 +27,7 @@ struct ColumnRule {
   bool held_empty = false;    // Had [] or {} before its first value.
   bool only_blank = false;    // A tentative string that has had only blank cells, so any type may still come.
   bool retypable = false;     // A long that was inferred, and so may be rewritten as another number.
+  bool ignored = false;       // It never has a value: whatever the records hold there is passed over.
   bool rows_written = false;  // Rows of this checkpoint have been written under this rule.
 
   bool exists() const { return field.id != 0; }

@@ -17,7 +17,7 @@ using Cell = std::variant<std::monostate, bool, int64_t, double, Int128, std::st
 Value ToValue(const Cell& cell);
 
 inline bool IsNullFor(const ColumnRule& rule, const Scalar& scalar) {
-  return scalar.kind == DatumKind::kNull ||
+  return scalar.kind == DatumKind::kNull || rule.ignored ||
          (scalar.kind == DatumKind::kBlank && rule.exists() && rule.type() != TypeId::kString);
 }
 

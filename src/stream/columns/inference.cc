@@ -147,7 +147,7 @@ Verdict Inference::AddKey(int32_t parent, std::string_view key,
   if (name.empty() || columns_[parent].by_name.contains(name)) {
     return Refuse("the key {} and another in the record name the same column", Quote(key));
   }
-  AddColumn(parent, {.field = {.name = std::move(name)}});
+  AddColumn(parent, {.field = {.name = std::move(name)}, .ignored = is_closed_});
   return std::nullopt;
 }
 
@@ -257,7 +257,7 @@ Verdict Inference::LearnScalar(int32_t index, const Scalar& scalar) {
                  Quote(PathOf(index)), ToString(rule.field.type), Show(scalar)));
     } else if (rule.tentative) {
       WidenTentative(index, scalar);
-    } else if (std::optional<Type> wider = Promotion(rule, scalar)) {
+    } else if (std::optional<Type> wider = is_closed_ ? std::nullopt : Promotion(rule, scalar)) {
       notices_.push_back(Format("column {} is widened from {} to {} to hold {}", Quote(PathOf(index)),
                                 ToString(rule.field.type), ToString(*wider), Show(scalar)));
       Retype(index, *std::move(wider));
@@ -295,6 +295,7 @@ Verdict Inference::Mismatch(int32_t index, const Datum& value) const {
   const ColumnRule& rule = columns_[index].rule;
   Refusal refusal{.reason = Format("column {} has the type {}, which cannot hold {}", Quote(PathOf(index)),
                                    ToString(ToField(columns_, index).type), Show(value.value))};
+  if (is_closed_) return refusal;
   if (rule.field.type.is_nested() || value.is_container() || rule.type() == TypeId::kUnknown) return refusal;
   const Type natural = NaturalType(value.value);
   const bool is_integer = rule.type() == TypeId::kInt || rule.type() == TypeId::kLong;

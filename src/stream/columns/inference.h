@@ -67,6 +67,7 @@ struct InferenceBasis {
   std::vector<std::string> key;  // None means the schema's identifier fields.
   std::string order_by;
   bool has_had_rows = false;
+  bool is_closed = false;  // No column is added or widened.
   FormatOptions format;
 };
 
@@ -172,6 +173,7 @@ class Inference {
 
   std::vector<Column> columns_;
   int format_version_;
+  bool is_closed_;
   FieldId last_id_;
   std::set<std::string> paths_;
   std::set<std::string> time_columns_;

@@ -33,6 +33,7 @@ bool HasColumnsFor(const std::vector<Column>& columns, const std::vector<Field>&
     const int32_t position = owner.rule.type() == TypeId::kStruct ? owner.FindChild(fields[part].name) : part;
     if (position == Column::kNone) return false;
     const ColumnRule& rule = columns[owner.children[position]].rule;
+    if (rule.ignored) continue;
     if (rule.exists() ? NeedsWidening(rule, type) : HasTypedLeaf(type)) return false;
     if (rule.type() == type.id && !HasColumnsFor(columns, type.fields, owner.children[position])) return false;
   }
@@ -42,6 +43,7 @@ bool HasColumnsFor(const std::vector<Column>& columns, const std::vector<Field>&
 Inference::Inference(const InferenceBasis& basis)
     : columns_(1),
       format_version_(basis.format_version),
+      is_closed_(basis.is_closed),
       last_id_(basis.last_column_id),
       format_(std::make_shared<FormatOptions>(basis.format)),
       schema_(std::make_shared<Schema>(basis.schema)) {
@@ -117,7 +119,7 @@ Verdict Inference::AdoptFields(int32_t parent, const std::vector<Field>& fields)
 }
 
 Verdict Inference::AdoptField(int32_t index, const Field& field) {
-  if (field.type.id == TypeId::kUnknown) return std::nullopt;
+  if (field.type.id == TypeId::kUnknown || columns_[index].rule.ignored) return std::nullopt;
   if (!columns_[index].rule.exists()) {
     if (!HasTypedLeaf(field.type)) return std::nullopt;
     if (Verdict refusal = GiveId(index)) return refusal;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "data/arrow_schema.h"
 #include "spec/data_file.h"
 #include "spec/update.h"
 #include "storage/storage.h"
@@ -19,6 +20,7 @@ struct Checkpoint {
   int64_t records = 0;  // The good ones.
   std::vector<DataFile> files;
   std::shared_ptr<const KeyLog> keys;  // Null unless it changes rows by key.
+  std::vector<Batch> deltas;           // For a MergeHook. A checkpoint that has any waits in memory.
   std::optional<StagedLetters> letters;
   bool overwrites = false;  // It replaces the table's rows and all progress.
   std::vector<Advance> advances;

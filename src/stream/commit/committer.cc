@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "maintenance/upkeep/turn_request.h"
 #include "stream/dead_letters/publish.h"
+#include "stream/keyed/key_log.h"
+#include "stream/query/merged_checkpoint.h"
 #include "table/commit/commit.h"
 
 namespace calve {
@@ -55,9 +57,10 @@ void Committer::Publish() const {
 bool Committer::Submit(Checkpoint checkpoint) {
   std::unique_lock lock(mutex_);
   const bool has_room = changed_.wait_for(lock, options_.patience, [&] { return queue_.empty(); });
-  changed_.wait(lock, [&] { return queue_.size() < options_.most_pending; });
+  const bool stays_in_memory = !checkpoint.deltas.empty();
+  changed_.wait(lock, [&] { return queue_.size() < (stays_in_memory ? 1 : options_.most_pending); });
   Pending pending = std::move(checkpoint);
-  if (!has_room) {
+  if (!has_room && !stays_in_memory) {
     lock.unlock();
     try {
       pending = StoreCheckpoint(*storage_, options_.pending_folder, options_.run.run_id, std::get<Checkpoint>(pending));
@@ -126,20 +129,28 @@ void Committer::Run() {
   changed_.notify_all();
 }
 
-void Committer::CommitOne(const Checkpoint& checkpoint) {
+void Committer::CommitOne(const Checkpoint& submitted) {
   bool came_before = false;
+  std::optional<Checkpoint> merged;  // By the last attempt.
   const auto change = [&](Attempt& attempt) {
+    const Checkpoint& checkpoint = submitted;
     came_before = IsCommitted(checkpoint, attempt.table(), options_.run);
     if (came_before) return;
     CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
     if (rivals_) rivals_->Check(checkpoint, attempt.table(), ledger_);
     table_changed_ = !StillFits(checkpoint, attempt.table());
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
-    StageCheckpoint(attempt, checkpoint, options_.run, ledger_, keyed_);
+    if (!checkpoint.deltas.empty()) {
+      if (merged && merged->keys) storage_->DeleteQuietly(ScratchOf(*merged->keys));
+      merged = MergeCheckpoint(attempt, checkpoint, *options_.merge, keyed_, options_.pending_folder,
+                               options_.keyed.memory_limit);
+    }
+    StageCheckpoint(attempt, merged ? *merged : checkpoint, options_.run, ledger_, keyed_);
   };
   GiveRequestedTurn(table_);
   Commit(table_, change, options_.retry);
   if (came_before) return;
+  const Checkpoint& checkpoint = merged ? *merged : submitted;
 
   // Nothing from here on may throw: the checkpoint would be taken for failed, and its files deleted.
   const ChangeCounts changes = checkpoint.keys ? keyed_.NoteCommitted(*storage_, checkpoint) : ChangeCounts();

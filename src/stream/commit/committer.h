@@ -14,6 +14,8 @@
 
 namespace calve {
 
+struct MergeHook;
+
 struct CommitTotals {
   int64_t last_checkpoint = 0;
   int64_t commits = 0;
@@ -42,6 +44,7 @@ class Committer {
     std::function<void(const CommitTotals&, int64_t pending)> on_progress;
 
     KeyedCommits::Options keyed;
+    std::shared_ptr<const MergeHook> merge;  // For checkpoints that have deltas.
 
     // A checkpoint waits this long in memory for room, and then on storage. With this many pending, Submit() blocks.
     Milliseconds patience{1000};
@@ -73,7 +76,7 @@ class Committer {
   using Pending = std::variant<Checkpoint, std::string>;  // In memory, or where it is stored.
 
   void Run();
-  void CommitOne(const Checkpoint& checkpoint);
+  void CommitOne(const Checkpoint& submitted);
   void Abandon(const std::deque<Pending>& pending);
   void Publish() const;
   bool Report(std::unique_lock<std::mutex>& lock);

@@ -4,11 +4,13 @@
 #include <arrow/record_batch.h>
 
 #include <map>
+#include <ranges>
 
 #include "stream/columns/inference.h"
 #include "stream/commit/checkpoint_commit.h"
 #include "stream/dead_letters/letters.h"
 #include "stream/dead_letters/publish.h"
+#include "stream/query/stream_query.h"
 #include "table/rows/row_changes.h"
 #include "table/scan.h"
 
@@ -115,6 +117,11 @@ std::unique_ptr<Source> OpenRetrySource(const Table& table, const FormatOptions&
 }
 
 void CompleteRetryOptions(const Table& table, IngestOptions& options) {
+  for (const std::string& property : table.metadata().properties | std::views::keys) {
+    if (!property.starts_with(kQueryPropertyPrefix)) continue;
+    Fail(ErrorKind::kUsage,
+         "{} is written by a query, which a retry would bypass. Mend the records and send them again", table.Label());
+  }
   const auto noted = [&](std::string_view property) { return GetString(table.metadata().properties, property); };
   const auto noted_list = [&](std::string_view property) {
     return noted(property).empty() ? std::vector<std::string>() : Split(noted(property), ',');

@@ -74,7 +74,7 @@ RecordReader& Decoder::Open(const Chunk& chunk, size_t from, const FormatOptions
   if (!reader && framing == Framing::kCsv) reader = MakeCsvReader();
   if (!reader && framing == Framing::kTextLines) reader = MakeTextReader();
   if (!reader && framing == Framing::kRows) reader = MakeRowReader();
-  if (!reader && framing == Framing::kMessages) reader = MakeMessageReader();
+  if (!reader && framing == Framing::kMessages) reader = MakeMessageReader(options);
   if (!reader) reader = MakeJsonReader();
   reader->Open(chunk, from);
   if (!rows_) rows_ = std::make_unique<RowDecoder>(options);

@@ -4,10 +4,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/error.h"
 #include "data/arrow_schema.h"
 #include "stream/columns/inference.h"
 #include "stream/format/changes.h"
+#include "stream/query/stream_query.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
@@ -29,6 +32,10 @@ struct Piece {
   int64_t records = 0;
   Extent extent;
   bool misfit_follows = false;  // The next record does not fit the layout: it has something new, or is bad.
+
+  // Under a query, what it has made of the rows, or why it could not. Neither until it has been asked.
+  std::optional<std::vector<QueryRows>> results;
+  std::optional<Error> query_error;
 };
 
 struct BadRecord {

@@ -149,6 +149,7 @@ bool JsonRowParser::AppendWhole(JsonValue& value, ColumnBuilder& column) {
   const ColumnRule& rule = column.rule();
   const bool as_text = rule.json_text || (rule.type() == TypeId::kString && rule.declared);
   std::string_view text;
+  if (rule.ignored) return Get(value.raw_json(), text) && !tree_.Parse(text) && column.Append({});
   if (rule.type() == TypeId::kVariant)
     return Get(value.raw_json(), text) && !tree_.Parse(text) && column.AppendVariant(text);
   if ((!as_text && !rule.held_empty) || !Get(value.raw_json(), text) || tree_.Parse(text)) return false;

@@ -7,7 +7,7 @@
 namespace calve {
 namespace {
 
-class MessageReader final : public RecordReader {
+class MessageReader : public RecordReader {
  public:
   void Open(const Chunk& chunk, size_t from) override {
     first_ = next_ = from;
@@ -61,8 +61,34 @@ class MessageReader final : public RecordReader {
   JsonTreeParser tree_;
 };
 
+// Each message is one row.
+class CsvMessageReader final : public MessageReader {
+ public:
+  explicit CsvMessageReader(std::shared_ptr<const InputFormat> format)
+      : line_{.origin = std::make_shared<Origin>(Origin{.format = std::move(format)})} {}
+
+  bool Append(ColumnBuilder& root) override { return OpenRow() && csv_->Append(root); }
+
+  Verdict Parse(Datum& record) override {
+    return OpenRow() ? csv_->Parse(record) : Refuse("the message is not one row of CSV: {}", Quote(Raw()));
+  }
+
+ private:
+  bool OpenRow() {
+    line_.text = Raw();
+    csv_->Open(line_, 0);
+    return csv_->Next() && Trim(line_.text.substr(csv_->offset() + csv_->Raw().size())).empty();
+  }
+
+  Chunk line_;
+  std::unique_ptr<RecordReader> csv_ = MakeCsvReader();
+};
+
 }  // namespace
 
-std::unique_ptr<RecordReader> MakeMessageReader() { return std::make_unique<MessageReader>(); }
+std::unique_ptr<RecordReader> MakeMessageReader(const FormatOptions& options) {
+  if (options.message_csv) return std::make_unique<CsvMessageReader>(options.message_csv);
+  return std::make_unique<MessageReader>();
+}
 
 }  // namespace calve

@@ -71,7 +71,7 @@ std::unique_ptr<RecordReader> MakeJsonReader();
 std::unique_ptr<RecordReader> MakeCsvReader();
 std::unique_ptr<RecordReader> MakeTextReader();
 std::unique_ptr<RecordReader> MakeRowReader();
-std::unique_ptr<RecordReader> MakeMessageReader();
+std::unique_ptr<RecordReader> MakeMessageReader(const FormatOptions& options);
 
 Verdict RefuseEncoding(std::string_view record, Encoding encoding);
 

@@ -93,7 +93,7 @@ bool RowDecoder::AppendQuickly(const RawRecord& record) {
 bool RowDecoder::AppendChanges() {
   const Layout& layout = *piece_->layout();
   const bool is_keyed = !layout.keying.names.empty();
-  if (changes_.action() != RowAction::kNone && !(is_keyed && layout.keying.enveloped)) {
+  if (changes_.action() != RowAction::kNone && !(is_keyed && layout.keying.enveloped) && !layout.format->images) {
     // There is nothing to truncate in a table that has no rows yet.
     return changes_.action() == RowAction::kTruncate && layout.keying.is_fresh && !is_keyed;
   }

@@ -59,6 +59,7 @@ Verdict RowDecoder::TeachChanges(bool is_message, Inference& inference) {
 Verdict RowDecoder::TeachKey(Inference& inference) {
   const ColumnsView table = inference.view();
   const RowAction action = changes_.action();
+  if (table.format.images) return std::nullopt;
   if (action == RowAction::kNone && !(changes_.is_tombstone() && table.keying.enveloped)) return std::nullopt;
   std::vector<std::string> names = table.keying.names;
   if (action == RowAction::kTruncate && table.keying.is_fresh && names.empty()) return std::nullopt;

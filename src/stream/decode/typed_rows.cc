@@ -24,6 +24,7 @@ bool MapFields(const std::vector<Field>& fields, const Layout& layout, const Col
     if (position == Column::kNone || filled[position]) return false;
     filled[position] = true;
     const Column& column = layout.columns[parent.children[position]];
+    if (column.rule.ignored) continue;
     const Field& target = column.rule.field;
     const bool same_type = field.type.is_nested() ? field.type.id == target.type.id : field.type == target.type;
     if (!column.rule.exists() || column.rule.json_text || column.rule.only_blank ||
@@ -47,7 +48,7 @@ bool AddConstants(const Chunk& chunk, const Layout& layout, ReadRequest& request
     const int32_t position = layout.columns[0].FindChild(name);
     if (position == Column::kNone) return false;
     const ColumnRule& rule = layout.columns[layout.columns[0].children[position]].rule;
-    if (!text) continue;
+    if (!text || rule.ignored) continue;
     std::string respelled;
     std::string scratch;
     const Cell cell = Convert(rule, ReadCell(*text, {}, respelled), scratch);

@@ -12,6 +12,7 @@
 namespace calve {
 
 class PayloadDecoder;
+struct InputFormat;
 struct KeptMessage;
 
 // Those from kBinary on are not text.
@@ -49,6 +50,15 @@ struct CellStyle {
   DateOrder dates = DateOrder::kUnknown;
 };
 
+// True in a row that a change takes away. In any other it is false or null.
+inline constexpr std::string_view kRemovalColumn = "_calve_removes";
+
+// Asks that change events and tombstones be given as rows with kRemovalColumn: of an update, the old row and the new.
+struct RowImages {
+  std::vector<std::string> key;  // What a message's key holds, where a delete has nothing else.
+  bool needs_old_rows = false;   // Without its whole old row, an update or delete is bad. Otherwise the key will do.
+};
+
 // What the user has said about the input. The rest is detected, for each file by itself.
 struct FormatOptions {
   FormatKind kind = FormatKind::kAuto;
@@ -72,7 +82,9 @@ struct FormatOptions {
   DecimalEncoding decimal_encoding = DecimalEncoding::kUnknown;
   std::string unavailable_value;  // Debezium's placeholder, if it is not the usual one.
 
-  std::shared_ptr<PayloadDecoder> payloads;  // For messages in a binary format.
+  std::shared_ptr<PayloadDecoder> payloads;        // For messages in a binary format.
+  std::shared_ptr<const InputFormat> message_csv;  // For messages that are each a row of CSV. `kind` is then kJson.
+  std::optional<RowImages> images;
 };
 
 // The column of --format text.

@@ -138,13 +138,48 @@ class KafkaSource final : public Source {
     had_positions_ = !book_->topics().empty();
   }
 
+  // `start`, with the offsets that were asked for by number or by group.
+  TopicPosition WithGivenOffsets(TopicPosition start, const std::string& topic) const {
+    const KafkaOptions& kafka = options_.kafka;
+    std::map<int32_t, int64_t> offsets = kafka.start_offsets;
+    if (kafka.starts_at_group) {
+      const KafkaClient client(
+          {.brokers = start.brokers, .settings = kafka.settings, .defaults = {{"group.id", GroupOf(kafka)}}});
+      for (const auto& [where, stored] :
+           ReadGroupOffsets(client, GroupOf(kafka)).Wait([this] { return IsStopping(); })) {
+        if (where.topic == topic && stored.offset >= 0) offsets.try_emplace(where.partition, stored.offset);
+      }
+    }
+    for (const auto& [partition, offset] : offsets) {
+      if (partition >= std::ssize(start.partitions)) {
+        Fail(ErrorKind::kUsage, "topic {} has no partition {} to start in", topic, partition);
+      }
+      start.partitions[partition] = {.offset = offset};
+    }
+    return start;
+  }
+
+  int64_t EndOf(const Survey& survey, const TopicPartition& where) {
+    const KafkaOptions& kafka = options_.kafka;
+    int64_t end = survey.end.at(where);
+    if (const auto given = kafka.end_offsets.find(where.partition); given != kafka.end_offsets.end()) {
+      end = std::min(end, given->second);
+    }
+    if (!kafka.end_time_ms) return end;
+    if (!time_ends_.contains(where.topic)) {
+      const TopicPoint point{.kind = TopicPoint::Kind::kTime, .time_ms = *kafka.end_time_ms};
+      time_ends_[where.topic] = PositionAt(client_, survey, where.topic, point, [this] { return IsStopping(); });
+    }
+    return std::min(end, time_ends_.at(where.topic).partitions.at(where.partition).offset);
+  }
+
   // Resolved once, so that a rewind comes back to the same place.
   const TopicPosition& StartOf(const Survey& survey, const std::string& topic) {
     if (const auto known = starts_.find(topic); known != starts_.end()) return known->second;
     const KafkaOptions& kafka = options_.kafka;
     const bool is_first_run = !kafka.topic_filter || !had_positions_;
     if (kafka.start.kind == TopicPoint::Kind::kEarliest || !is_first_run) {
-      return starts_[topic] = PositionAt(client_, survey, topic, {});
+      return starts_[topic] = WithGivenOffsets(PositionAt(client_, survey, topic, {}), topic);
     }
     // All of a topic that came after the run began is new.
     const TopicPoint point = first_survey_->topics.contains(topic) ? kafka.start : TopicPoint();
@@ -153,8 +188,8 @@ class KafkaSource final : public Source {
         Format("{}\n{}\n{}", options_.table_location, std::to_underlying(kafka.start.kind), kafka.start.time_ms);
     // Until it is pinned this may be tried again, and the end must not move on meanwhile.
     const Survey& basis = point.kind == TopicPoint::Kind::kLatest ? *first_survey_ : survey;
-    return starts_[topic] =
-               PinStart(kafka, *clock_, topic, PositionAt(client_, basis, topic, point, cancelled), purpose, cancelled);
+    TopicPosition start = WithGivenOffsets(PositionAt(client_, basis, topic, point, cancelled), topic);
+    return starts_[topic] = PinStart(kafka, *clock_, topic, std::move(start), purpose, cancelled);
   }
 
   // Takes in a topic that is new to the reader, or its new partitions.
@@ -197,7 +232,8 @@ class KafkaSource final : public Source {
       const int64_t end = survey.end.contains(where) ? survey.end.at(where) : cursor.next.offset;
       // From a position past the end one message is asked for, so that the broker says where its log was cut.
       const bool is_past_end = is_in_table && cursor.next.offset > end;
-      cursor.end = ends_.try_emplace(where, is_past_end ? cursor.next.offset + 1 : end).first->second;
+      const int64_t wanted = survey.end.contains(where) ? EndOf(survey, where) : end;
+      cursor.end = ends_.try_emplace(where, is_past_end ? cursor.next.offset + 1 : wanted).first->second;
     }
     if (const auto owed = owed_.find(where); owed != owed_.end() && owed->second <= cursor.next.offset)
       owed_.erase(owed);
@@ -255,6 +291,7 @@ class KafkaSource final : public Source {
   std::shared_ptr<const Survey> first_survey_;
   bool had_positions_ = false;
   TopicPositions starts_;
+  TopicPositions time_ends_;
   PartitionOffsets ends_;
   PartitionOffsets owed_;  // Handed out before the last rewind, and not yet again.
 

@@ -41,6 +41,16 @@ struct KafkaOptions {
   KafkaSettings settings;
   TopicPoint start;  // For a topic in which the stream has no position.
 
+  // The offsets that the group has count before `start`.
+  bool starts_at_group = false;
+
+  // By partition. They count before both.
+  std::map<int32_t, int64_t> start_offsets;
+
+  // Where a run that does not follow ends, if that is before the present end.
+  std::optional<int64_t> end_time_ms;
+  std::map<int32_t, int64_t> end_offsets;
+
   // Where the table's offsets are repeated for lag monitors, unless the settings have a group.id. Empty: nowhere.
   std::string group;
   bool writes_to_group = true;

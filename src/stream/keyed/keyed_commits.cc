@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "stream/keyed/resolver.h"
 #include "stream/keyed/row_deletes.h"
+#include "stream/query/rows_by_key.h"
 #include "table/locations.h"
 #include "table/rows/blind_changes.h"
 #include "table/write/data_files.h"
@@ -126,6 +127,12 @@ class KeyedCommits::State {
     }
     Announce(false);
     is_built_ = true;
+  }
+
+  KeyIndex& IndexAt(const Table& table, const std::vector<FieldId>& key) {
+    known_.memory = table.memory();
+    Follow(table, {}, key, 0, options_.cancelled);
+    return *index_;
   }
 
   void ForgetIndex() {
@@ -319,6 +326,11 @@ void KeyedCommits::ForgetIndex() { state_->ForgetIndex(); }
 
 FileEdit KeyedCommits::Plan(Attempt& attempt, const Checkpoint& checkpoint, Progress& progress) {
   return state_->Plan(attempt, checkpoint, progress);
+}
+
+std::vector<Batch> KeyedCommits::ReadRows(const Table& table, const std::vector<FieldId>& key,
+                                          const ByteStrings& keys) {
+  return ReadRowsByKey(table, state_->IndexAt(table, key), keys);
 }
 
 ChangeCounts KeyedCommits::NoteCommitted(Storage& storage, const Checkpoint& checkpoint) noexcept {

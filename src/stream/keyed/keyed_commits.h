@@ -12,6 +12,8 @@
 
 namespace calve {
 
+struct ByteStrings;
+
 // What a checkpoint does to the table's files on one attempt.
 struct FileEdit {
   std::vector<DataFile> added;
@@ -54,6 +56,9 @@ class KeyedCommits {
   // Applies the checkpoint's log to the attempt's head, writes what that takes, and notes it in `progress`. The attempt
   // has the checkpoint's columns.
   FileEdit Plan(Attempt& attempt, const Checkpoint& checkpoint, Progress& progress);
+
+  // The table's rows that have these keys, which may repeat. A key that several rows have is a kInvalid error.
+  std::vector<Batch> ReadRows(const Table& table, const std::vector<FieldId>& key, const ByteStrings& keys);
 
   // After some attempt at the checkpoint has landed. Deletes what it no longer needs.
   ChangeCounts NoteCommitted(Storage& storage, const Checkpoint& checkpoint) noexcept;

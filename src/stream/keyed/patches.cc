@@ -76,6 +76,31 @@ class SourceCells {
   std::unordered_map<uint32_t, RowPlace> cells_;  // By position.
 };
 
+int64_t EstimateBytes(std::span<const DataFile* const> sources, const RowRecipe& recipe) {
+  const auto row_bytes = [&](RowPlace place) -> int64_t {
+    if (place.file == kNoFile) return 0;
+    const DataFile& file = *sources[place.file];
+    return 64 + (kAssumedCompression * file.file_size / std::max<int64_t>(file.record_count, 1));
+  };
+  int64_t most_borrowed = 0;
+  for (const auto& [column, place] : recipe.borrowed) most_borrowed = std::max(most_borrowed, row_bytes(place));
+  return row_bytes(recipe.row) + most_borrowed;
+}
+
+}  // namespace
+
+RowPlace RowRecipe::SourceOf(FieldId column) const {
+  const auto found = std::ranges::find(borrowed, column, &std::pair<FieldId, RowPlace>::first);
+  return found != borrowed.end() ? found->second : row;
+}
+
+WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const std::string& folder, Schema schema) {
+  return {.storage = std::move(storage),
+          .table_location = folder,
+          .properties = {{"write.data.path", folder}},
+          .schema = WithOptionalColumns(std::move(schema))};
+}
+
 Batch MakeRows(const Table& table, std::span<const DataFile* const> sources, std::span<const RowRecipe> recipes,
                const Schema& schema) {
   std::map<uint32_t, SourceCells> cells;
@@ -111,31 +136,6 @@ Batch MakeRows(const Table& table, std::span<const DataFile* const> sources, std
     columns.push_back(Unwrap(builder->Finish()));
   }
   return arrow::RecordBatch::Make(ToArrowSchema(schema), std::ssize(recipes), std::move(columns));
-}
-
-int64_t EstimateBytes(std::span<const DataFile* const> sources, const RowRecipe& recipe) {
-  const auto row_bytes = [&](RowPlace place) -> int64_t {
-    if (place.file == kNoFile) return 0;
-    const DataFile& file = *sources[place.file];
-    return 64 + (kAssumedCompression * file.file_size / std::max<int64_t>(file.record_count, 1));
-  };
-  int64_t most_borrowed = 0;
-  for (const auto& [column, place] : recipe.borrowed) most_borrowed = std::max(most_borrowed, row_bytes(place));
-  return row_bytes(recipe.row) + most_borrowed;
-}
-
-}  // namespace
-
-RowPlace RowRecipe::SourceOf(FieldId column) const {
-  const auto found = std::ranges::find(borrowed, column, &std::pair<FieldId, RowPlace>::first);
-  return found != borrowed.end() ? found->second : row;
-}
-
-WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const std::string& folder, Schema schema) {
-  return {.storage = std::move(storage),
-          .table_location = folder,
-          .properties = {{"write.data.path", folder}},
-          .schema = WithOptionalColumns(std::move(schema))};
 }
 
 std::vector<DataFile> WriteRecipes(const Table& table, std::span<const DataFile* const> sources,

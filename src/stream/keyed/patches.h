@@ -23,8 +23,11 @@ struct RowRecipe {
 // Where rows of `schema` wait outside the table. Any of their columns may be null.
 WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const std::string& folder, Schema schema);
 
-// Makes the rows, reading of `sources` only the pages that they need, and writes them to `target`. The files belong to
-// the caller.
+// Reads of `sources` only the pages that the rows need.
+Batch MakeRows(const Table& table, std::span<const DataFile* const> sources, std::span<const RowRecipe> recipes,
+               const Schema& schema);
+
+// Makes the rows and writes them to `target`. The files belong to the caller.
 std::vector<DataFile> WriteRecipes(const Table& table, std::span<const DataFile* const> sources,
                                    std::span<const RowRecipe> recipes, const WriteTarget& target, int64_t memory_bytes);
 

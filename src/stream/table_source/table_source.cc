@@ -1,5 +1,8 @@
 #include "stream/table_source/table_source.h"
 
+#include <arrow/array/builder_primitive.h>
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -7,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "data/arrow_status.h"
 #include "stream/commit/checkpoint_commit.h"
 #include "stream/table_source/table_positions.h"
 #include "table/changelog/change_scan.h"
@@ -14,8 +18,6 @@
 
 namespace calve {
 namespace {
-
-constexpr Milliseconds kSourceTablePollInterval{100};
 
 std::vector<std::string> IdentifierNamesOf(const Table& table) {
   std::vector<std::string> names;
@@ -25,22 +27,40 @@ std::vector<std::string> IdentifierNamesOf(const Table& table) {
   return names;
 }
 
+void MarkRemovals(const ChangeBatch& batch, Chunk& chunk) {
+  arrow::BooleanBuilder removes;
+  for (const ChangeType type : batch.changes.types) {
+    Check(removes.Append(type == ChangeType::kDelete || type == ChangeType::kUpdateBefore));
+  }
+  const auto schema = std::make_shared<Schema>(*batch.schema);
+  schema->fields.push_back(
+      {.id = schema->HighestFieldId() + 1, .name = std::string(kRemovalColumn), .type = Primitive(TypeId::kBoolean)});
+  chunk.rows = Unwrap(
+      chunk.rows->AddColumn(chunk.rows->num_columns(), ToArrowField(schema->fields.back()), Unwrap(removes.Finish())));
+  chunk.schema = schema;
+}
+
 class TableSource final : public Source {
  public:
-  TableSource(const std::string& name, const Table& destination, const IngestOptions& options)
-      : table_(LoadSourceTable(name, destination)),
-        location_(TableSourceName(name)),
+  TableSource(TableFeed feed, const Table& destination, const IngestOptions& options)
+      : feed_(std::move(feed)),
+        table_(feed_.table),
+        location_(TableSourceName("table:" + table_.Label())),
         destination_(destination.Label()),
         reset_command_(Format("{} --file {}", ResetCommand(destination, options.stream), ShellWord(location_))),
         order_by_(options.order_by),
         follow_(options.follow),
-        options_{.key = options.key.empty() ? IdentifierNamesOf(destination) : options.key,
-                 .skips_history = true,
-                 .before_images = false,
+        feeds_query_(options.query != nullptr),
+        options_{.to = feed_.until,
+                 .skips_history = !feed_.replays_history,
+                 .before_images = feeds_query_,
                  .spill = {.memory_limit = options.memory_limit / 8, .folder = options.spill_folder}},
         pins_(table_, ConsumerOfStream(destination, options.stream),
               TagRetryPolicy(follow_, [this] { return GivesUp(); })) {
-    if (table_.name() == destination.name()) Fail(ErrorKind::kUsage, "{} cannot be its own source", destination_);
+    if (!feeds_query_) options_.key = options.key.empty() ? IdentifierNamesOf(destination) : options.key;
+    if (destination.exists() && table_.metadata().uuid == destination.metadata().uuid) {
+      Fail(ErrorKind::kUsage, "{} cannot be its own source", destination_);
+    }
   }
 
   ~TableSource() override {
@@ -53,11 +73,11 @@ class TableSource final : public Source {
   void BeginPass(PositionBook& positions) override {
     const Milliseconds now = table_.runtime().clock->Monotonic();
     if (is_in_pass_ || ended() || now < next_poll_) return;
-    next_poll_ = now + kSourceTablePollInterval;
+    next_poll_ = now + feed_.poll_interval;
     is_in_pass_ = Try([&] {
       if (!scan_) {
         Start(positions);
-      } else if (!scan_->cursor().step) {
+      } else if (!scan_->cursor().step && !feed_.until) {
         scan_->Extend();
       }
     });
@@ -70,11 +90,17 @@ class TableSource final : public Source {
     Try([&] { batch = scan_->Next(); });
     is_in_pass_ = batch.has_value();
     if (!batch) return std::nullopt;
-    if (options_.key.empty()) RequireInserts(*batch);
+    if (feeds_query_) {
+      RequireColumns(*batch);
+    } else if (options_.key.empty()) {
+      RequireInserts(*batch);
+    }
     return ChunkOfChanges(std::make_shared<const ChangeBatch>(*std::move(batch)));
   }
 
-  bool ended() const override { return !follow_ && scan_ && !is_in_pass_; }
+  bool ended() const override {
+    return scan_ && !is_in_pass_ && (!follow_ || (feed_.until && scan_->cursor().from == feed_.until));
+  }
 
   void Mark(int64_t checkpoint) override {
     if (!taken_) return;
@@ -138,12 +164,17 @@ class TableSource final : public Source {
          table_.Label(), reset_command_, destination_);
   }
 
-  void Start(const PositionBook& positions) {
+  void Start(PositionBook& positions) {
     table_.Refresh();
     const FilePosition* position = FindPosition(positions);
     ChangeCursor cursor = position != nullptr ? ParseCursor(position->cursor) : ChangeCursor();
     if (position != nullptr) location_ = position->location;
     changes_ = position != nullptr ? position->lines : 0;
+    if (position == nullptr && feed_.after) {
+      cursor = {.table_uuid = table_.metadata().uuid, .from = feed_.after};
+      taken_ = cursor;
+      positions.Set({.location = location_, .cursor = SerializeCursor(cursor)});
+    }
     if (cursor.step && !options_.key.empty()) RekeyStep(*cursor.step);
     try {
       scan_.emplace(table_, cursor, options_);
@@ -174,6 +205,16 @@ class TableSource final : public Source {
     throw Error(*refusal_);
   }
 
+  // It would otherwise be null from here on.
+  void RequireColumns(const ChangeBatch& batch) {
+    for (const std::string& name : feed_.columns) {
+      if (batch.schema->FindField(name) != nullptr) continue;
+      refusal_.emplace(ErrorKind::kInvalid,
+                       Format("{} has no column {} in snapshot {}", table_.Label(), Quote(name), batch.snapshot_id()));
+      throw Error(*refusal_);
+    }
+  }
+
   std::shared_ptr<const DeleteMarks> DeletesIn(const ChangeBatch& batch) const {
     auto deletes = std::make_shared<DeleteMarks>();
     for (const ChangeType type : batch.changes.types) deletes->marks.push_back(type == ChangeType::kDelete);
@@ -191,7 +232,11 @@ class TableSource final : public Source {
     origin->taken.position().lines = changes_;
     changes_ += batch->size();
     Chunk chunk{.origin = std::move(origin), .rows = batch->changes.rows, .schema = batch->schema};
-    if (std::ranges::contains(batch->changes.types, ChangeType::kDelete)) chunk.deletes = DeletesIn(*batch);
+    if (std::ranges::count(batch->changes.types, ChangeType::kInsert) != batch->size() && feeds_query_) {
+      MarkRemovals(*batch, chunk);
+    } else if (std::ranges::contains(batch->changes.types, ChangeType::kDelete)) {
+      chunk.deletes = DeletesIn(*batch);
+    }
     chunk.position_before = [this, batch, end = changes_](size_t left) {
       taken_ = batch->After(batch->size() - static_cast<int64_t>(left));
       return FilePosition{
@@ -200,12 +245,14 @@ class TableSource final : public Source {
     return chunk;
   }
 
+  TableFeed feed_;
   Table table_;
   std::string location_;
   std::string destination_;
   std::string reset_command_;
   std::string order_by_;
   bool follow_;
+  bool feeds_query_;
   ChangeOptions options_;
   CursorPins pins_;
   std::shared_ptr<const InputFormat> format_ = std::make_shared<InputFormat>(Framing::kRows);
@@ -248,7 +295,11 @@ IngestOptions InheritFromSourceTables(IngestOptions options, const Table& destin
 
 std::unique_ptr<Source> OpenTableSource(const std::string& name, const Table& destination,
                                         const IngestOptions& options) {
-  return std::make_unique<TableSource>(name, destination, options);
+  return OpenTableFeed({.table = LoadSourceTable(name, destination)}, destination, options);
+}
+
+std::unique_ptr<Source> OpenTableFeed(TableFeed feed, const Table& destination, const IngestOptions& options) {
+  return std::make_unique<TableSource>(std::move(feed), destination, options);
 }
 
 }  // namespace calve

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "stream/ingest.h"
 #include "stream/source/source.h"
@@ -17,5 +19,21 @@ IngestOptions InheritFromSourceTables(IngestOptions options, const Table& destin
 // `name` is table:NAMESPACE.NAME. An update or delete is a kInvalid error unless the destination has a key.
 std::unique_ptr<Source> OpenTableSource(const std::string& name, const Table& destination,
                                         const IngestOptions& options);
+
+// How a query reads a table, which may be of any catalog. Deletes, and the old rows of updates, come as rows with
+// kRemovalColumn.
+struct TableFeed {
+  Table table;
+  std::vector<std::string> columns;  // The stream stops if the table loses one.
+
+  // For a stream that has no position in the table. By default it begins with the present rows.
+  std::optional<SnapshotId> after;
+  bool replays_history = false;  // From the empty table, a commit at a time.
+
+  std::optional<SnapshotId> until;
+  Milliseconds poll_interval{100};
+};
+
+std::unique_ptr<Source> OpenTableFeed(TableFeed feed, const Table& destination, const IngestOptions& options);
 
 }  // namespace calve
