@@ -1,6 +1,7 @@
 #include "data/data_locations.h"
 
 #include "base/text.h"
+#include "spec/encryption.h"
 
 namespace calve {
 namespace {
@@ -19,7 +20,8 @@ DataLocations::DataLocations(const WriteTarget& target, std::string name_prefix)
       name_prefix_(std::move(name_prefix)),
       root_(GetString(target.properties, "write.data.path")),
       hashed_(GetBoolean(target.properties, "write.object-storage.enabled", false)),
-      partition_folders_(!spec_.is_unpartitioned() &&
+      // The names of partition folders would give values away.
+      partition_folders_(!spec_.is_unpartitioned() && MasterKeyOf(target.properties).empty() &&
                          (!hashed_ || GetBoolean(target.properties, "write.object-storage.partitioned-paths", true))) {
   if (root_.empty()) root_ = JoinLocation(target.table_location, "data");
 }

@@ -12,6 +12,9 @@
 #include "data/metrics.h"
 #include "data/required_columns.h"
 #include "data/row_pool.h"
+#include "spec/encryption.h"
+#include "storage/encryption/gcm_stream.h"
+#include "storage/encryption/key_service.h"
 
 // A partition's rows wait in a pool until there are enough to be worth a file. A few busy partitions then stream:
 // their rows are encoded as they come, and held only compressed. All others stay in the pool until memory runs short,
@@ -30,6 +33,12 @@ int64_t CountPrimitives(const Schema& schema) {
   int64_t count = 0;
   ForEachField(schema.fields, [&](const Field& field) { count += field.type.is_nested() ? 0 : 1; });
   return std::max<int64_t>(count, 1);
+}
+
+// A file whose key could not be committed would be of no use.
+FileKey NewKeyFor(const WriteTarget& target) {
+  RequireKeyService(*target.storage, MasterKeyOf(target.properties));
+  return NewFileKey(DataKeyBytesOf(target.properties));
 }
 
 std::vector<Batch> CutIntoPieces(const std::vector<Batch>& batches) {
@@ -92,6 +101,7 @@ class FanoutWriter::State {
   struct OpenFile {
     std::unique_ptr<FileWriter> writer;
     std::string location;
+    std::optional<FileKey> key;
     int64_t rows = 0;
     int64_t group_rows = 0;
     NanCounts nans;
@@ -210,19 +220,29 @@ class FanoutWriter::State {
              })->first);
     }
     OpenFile file{.location = locations_.Next(partitioner_.partitions()[partition], factory_->format())};
-    file.writer = factory_->Open(target_.storage->Create(file.location));
+    if (MasterKeyOf(target_.properties).empty()) {
+      file.writer = factory_->Open(target_.storage->Create(file.location));
+    } else {
+      file.key = NewKeyFor(target_);
+      file.writer = factory_->OpenEncrypted(target_.storage->Create(file.location), *file.key);
+    }
     return open_.emplace(partition, std::move(file)).first->second;
   }
 
   void Finish(PartitionNumber partition) {
     OpenFile file = std::move(open_.extract(partition).mapped());
     WrittenFile written = file.writer->Close();
+    if (file.key) {
+      if (factory_->format() != FileFormat::kParquet) written.size = EncryptedStreamLength(written.size);
+      file.key->file_length = written.size;
+    }
     finished_.push_back({.location = std::move(file.location),
                          .format = factory_->format(),
                          .spec_id = target_.spec.id,
                          .partition = partitioner_.partitions()[partition],
                          .record_count = file.rows,
                          .file_size = written.size,
+                         .key_metadata = file.key ? SerializeFileKey(*file.key) : "",
                          .split_offsets = std::move(written.split_offsets)});
     finished_partitions_.push_back(partition);
     finished_.back().metrics = metrics_.Summarize(written.columns, file.nans);

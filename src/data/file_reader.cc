@@ -4,6 +4,7 @@
 #include "data/avro/avro_reader.h"
 #include "data/orc/orc_reader.h"
 #include "data/parquet/parquet_reader.h"
+#include "storage/encryption/gcm_stream.h"
 
 namespace calve {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 // Tables exist whose manifests record wrong sizes, and other engines read them. A file that was cut still fails, by its
 // own structure or by its count of rows.
 std::unique_ptr<InputFile> OpenWhateverItsLength(Storage& storage, const DataFile& file) {
+  if (file.format != FileFormat::kParquet && ParseFileKey(file.key_metadata)) {
+    return OpenDecrypted(storage,
+                         {.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata});
+  }
   try {
     return storage.Open({.location = file.location, .length = file.file_size, .key_metadata = file.key_metadata});
   } catch (const Error& error) {

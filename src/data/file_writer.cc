@@ -4,13 +4,22 @@
 #include "data/avro/avro_writer.h"
 #include "data/orc/orc_writer.h"
 #include "data/parquet/parquet_writer.h"
+#include "spec/encryption.h"
+#include "storage/encryption/gcm_stream.h"
 
 namespace calve {
+
+std::unique_ptr<FileWriter> FileWriterFactory::OpenEncrypted(std::unique_ptr<OutputFile> file, const FileKey& key) {
+  return Open(EncryptingOutput(std::move(file), key));
+}
 
 std::unique_ptr<FileWriterFactory> MakeFileWriterFactory(const Schema& schema, const Properties& properties) {
   const std::string format = GetString(properties, "write.format.default", "parquet");
   const std::optional<FileFormat> parsed = ParseFileFormat(format);
   if (parsed == FileFormat::kParquet) return MakeParquetWriterFactory(schema, properties);
+  if (parsed == FileFormat::kOrc && !MasterKeyOf(properties).empty()) {
+    Fail(ErrorKind::kInvalid, "ORC files cannot be encrypted. Set write.format.default to parquet or avro");
+  }
   if (parsed == FileFormat::kOrc) return MakeOrcWriterFactory(schema, properties);
   if (parsed == FileFormat::kAvro) return MakeAvroWriterFactory(schema, properties);
   Fail(ErrorKind::kInvalid, "write.format.default is {}, but must be parquet, orc or avro", Quote(format));

@@ -7,6 +7,7 @@
 #include "data/arrow_schema.h"
 #include "spec/data_file.h"
 #include "spec/properties.h"
+#include "storage/encryption/file_key.h"
 #include "storage/storage.h"
 
 // What the fan-out writer needs of a file format. Batches have passed CheckRequired().
@@ -62,6 +63,9 @@ class FileWriterFactory {
   virtual int64_t group_bytes() const = 0;
 
   virtual std::unique_ptr<FileWriter> Open(std::unique_ptr<OutputFile> file) = 0;
+
+  // By default the whole file is one AES GCM stream, and the writer's sizes are those of the plain bytes.
+  virtual std::unique_ptr<FileWriter> OpenEncrypted(std::unique_ptr<OutputFile> file, const FileKey& key);
 };
 
 // Fails with kInvalid if a property has a value that cannot be used, or the format cannot hold the schema.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "spec/encryption.h"
 #include "spec/validate.h"
 
 namespace calve {
@@ -176,8 +177,18 @@ class MetadataBuilder {
     std::erase_if(table_.statistics, [&change](const auto& file) { return file.snapshot_id == change.snapshot_id; });
   }
 
+  void operator()(const update::AddEncryptionKey& change) {
+    if (std::ranges::contains(table_.encryption_keys, change.key.key_id, &EncryptedKey::key_id)) return;
+    table_.encryption_keys.push_back(change.key);
+  }
+
+  void operator()(const update::RemoveEncryptionKey& change) {
+    std::erase_if(table_.encryption_keys, [&change](const auto& key) { return key.key_id == change.key_id; });
+  }
+
   TableMetadata Finish() {
     ValidateReferences(table_);
+    ValidateEncryption(*base_, table_);
     if (table_.location.empty()) Fail(ErrorKind::kInvalid, "a table needs a location");
     if (table_.uuid.empty() && table_.format_version > 1) {
       Fail(ErrorKind::kInvalid, "a table of format version {} needs a UUID", table_.format_version);

@@ -33,6 +33,8 @@ struct SetProperties { Properties properties; };
 struct RemoveProperties { std::vector<std::string> keys; };
 struct SetStatistics { StatisticsFile file; };
 struct RemoveStatistics { SnapshotId snapshot_id; };
+struct AddEncryptionKey { EncryptedKey key; };
+struct RemoveEncryptionKey { std::string key_id; };
 // clang-format on
 }  // namespace update
 
@@ -41,7 +43,7 @@ using Update =
                  update::AddSpec, update::SetDefaultSpec, update::AddSortOrder, update::SetDefaultSortOrder,
                  update::AddSnapshot, update::SetSnapshotRef, update::RemoveSnapshots, update::RemoveSnapshotRef,
                  update::SetLocation, update::SetProperties, update::RemoveProperties, update::SetStatistics,
-                 update::RemoveStatistics>;
+                 update::RemoveStatistics, update::AddEncryptionKey, update::RemoveEncryptionKey>;
 
 namespace require {
 // clang-format off

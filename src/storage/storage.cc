@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "storage/encryption/gcm_stream.h"
 
 namespace calve {
 namespace {
@@ -26,7 +27,7 @@ std::string InputFile::Read(int64_t offset, int64_t length) {
 }
 
 std::string Storage::ReadFile(const FileRef& file) {
-  const std::unique_ptr<InputFile> input = Open(file);
+  const std::unique_ptr<InputFile> input = OpenDecrypted(*this, file);
   return input->Read(0, input->size());
 }
 

@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "base/log.h"
+#include "spec/encryption.h"
+#include "stream/dead_letters/letters.h"
 #include "stream/format/metadata_names.h"
 #include "stream/query/stream_query.h"
+#include "table/table_keys.h"
 #include "table/write/data_files.h"
 
 namespace calve {
@@ -112,6 +115,23 @@ void WarnOfIgnoredProperties(const Table& table, const Properties& wanted) {
   }
 }
 
+// Records that are meant to be encrypted must not end in a plain table, be it this one or that of its dead letters.
+// A checkpoint's `properties` say whether to seal it.
+void AdoptEncryption(const Table& table, const IngestOptions& options, Properties& properties) {
+  const TableMetadata planned{.properties = options.properties};
+  const TableMetadata& metadata = table.exists() ? table.metadata() : planned;
+  const std::string master_id = MasterKeyOf(metadata.properties);
+  if (options.properties.contains(kMasterKeyProperty) && MasterKeyOf(options.properties) != master_id) {
+    Fail(ErrorKind::kUsage, "--property {} contradicts the table: {} is {}", kMasterKeyProperty, table.Label(),
+         master_id.empty() ? "not encrypted" : "encrypted with " + Quote(master_id));
+  }
+  RequireTableKeys(table.storage(), metadata);
+  if (table.exists()) properties.merge(EncryptionPropertiesOf(metadata.properties));
+  if (master_id.empty() || options.on_error != OnError::kDeadLetter) return;
+  const Table letters = table.Sibling(LetterTableName(table.name()));
+  if (letters.exists()) RequireEncryptedLike(metadata.properties, letters.metadata().properties, letters.Label());
+}
+
 }  // namespace
 
 Destination::Destination(Table table, const IngestOptions& options)
@@ -123,10 +143,12 @@ Destination::Destination(Table table, const IngestOptions& options)
       inference_(BasisFor(table_, options, partition_terms_)) {
   if (query_) {
     FixTarget();
+    AdoptEncryption(table_, options, new_properties_);
     return;
   }
   const Schema& schema = *inference_.layout()->schema;
   CheckDefinition(table_, schema, new_properties_);
+  AdoptEncryption(table_, options, new_properties_);
   if (!table_.exists()) {
     std::vector<PartitionTerm> declared = partition_terms_;
     std::erase_if(declared, [&](const PartitionTerm& term) { return schema.FindField(term.column) == nullptr; });
@@ -134,7 +156,7 @@ Destination::Destination(Table table, const IngestOptions& options)
     return;
   }
   if (options.partition_by) CheckPartitioning(table_, partition_terms_);
-  WarnOfIgnoredProperties(table_, new_properties_);
+  WarnOfIgnoredProperties(table_, options.properties);
   base_schema_ = table_.metadata().schema();
   base_last_column_id_ = table_.metadata().last_column_id;
 }

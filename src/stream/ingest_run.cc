@@ -191,7 +191,8 @@ class IngestRun final : public SteppedRun {
                                                   KeyedWriter::Options{.scratch_folder = PrivateSubfolder("pending"),
                                                                        .memory_limit = options_.memory_limit,
                                                                        .equality_deletes = options_.equality_deletes});
-    letters_ = std::make_unique<LetterWriter>(table_.version().storage, PrivateSubfolder("dead-letters"),
+    const Properties& properties = table_.exists() ? table_.metadata().properties : options_.properties;
+    letters_ = std::make_unique<LetterWriter>(table_.version().storage, properties, PrivateSubfolder("dead-letters"),
                                               options_.stream, runtime());
     deltas_.clear();
     delta_bytes_ = 0;

@@ -7,6 +7,7 @@
 #include "table/commit/expiry_records.h"
 #include "table/locations.h"
 #include "table/snapshot_files.h"
+#include "table/table_keys.h"
 
 namespace calve {
 namespace {
@@ -23,7 +24,7 @@ void TryToList(const std::function<void()>& list) {
 void AddSnapshotFiles(const TableVersion& table, const Snapshot& snapshot, std::set<std::string>& files) {
   const bool with_content = GetBoolean(table.metadata->properties, "gc.enabled", true);
   if (!snapshot.manifest_list.empty()) files.insert(snapshot.manifest_list);
-  for (const ManifestFile& manifest : LoadManifestList(*table.storage, snapshot)) {
+  for (const ManifestFile& manifest : LoadManifestList(*table.storage, *table.metadata, snapshot)) {
     if (!files.insert(manifest.location).second || !with_content) continue;
     TryToList([&] {
       LoadManifest(*table.storage, *table.metadata, manifest,
@@ -55,6 +56,7 @@ void AddFilesInGrace(const TableVersion& table, std::set<std::string>& files) {
 
 std::vector<std::string> FilesOf(const TableVersion& table) {
   const TableMetadata& metadata = *table.metadata;
+  if (!metadata.encryption_keys.empty()) RequireTableKeys(*table.storage, metadata);  // Else its data would stay.
   std::set<std::string> files = {table.metadata_location};
   for (const auto& snapshot : metadata.snapshots) TryToList([&] { AddSnapshotFiles(table, *snapshot, files); });
   for (const auto& entry : metadata.metadata_log) files.insert(entry.location);

@@ -1,6 +1,7 @@
 #include "table/snapshot_files.h"
 
 #include "base/error.h"
+#include "table/table_keys.h"
 
 namespace calve {
 namespace {
@@ -26,10 +27,11 @@ void RequireAddedFiles(const Snapshot& snapshot, const std::vector<ManifestFile>
 
 }  // namespace
 
-std::vector<ManifestFile> LoadManifestList(Storage& storage, const Snapshot& snapshot) {
+std::vector<ManifestFile> LoadManifestList(Storage& storage, const TableMetadata& table, const Snapshot& snapshot) {
   std::vector<ManifestFile> manifests;
   if (!snapshot.manifest_list.empty()) {
-    manifests = ReadManifestList(storage.ReadFile({.location = snapshot.manifest_list}), snapshot.manifest_list);
+    const FileRef list{.location = snapshot.manifest_list, .key_metadata = ManifestListKey(storage, table, snapshot)};
+    manifests = ReadManifestList(storage.ReadFile(list), snapshot.manifest_list);
     RequireAddedFiles(snapshot, manifests, ManifestContent::kData);
     RequireAddedFiles(snapshot, manifests, ManifestContent::kDeletes);
     return manifests;

@@ -9,7 +9,7 @@
 // Reads a snapshot's tree of metadata from storage.
 namespace calve {
 
-std::vector<ManifestFile> LoadManifestList(Storage& storage, const Snapshot& snapshot);
+std::vector<ManifestFile> LoadManifestList(Storage& storage, const TableMetadata& table, const Snapshot& snapshot);
 
 void LoadManifest(Storage& storage, const TableMetadata& table, const ManifestFile& manifest,
                   const std::function<void(ManifestEntry&)>& visit, const ManifestReadOptions& options = {});

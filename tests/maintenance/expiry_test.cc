@@ -117,7 +117,7 @@ class Expiry : public CatalogFixture {
     const Table table = Load();
     std::multiset<std::string> names;
     for (const auto& snapshot : table.metadata().snapshots) {
-      for (const ManifestFile& manifest : LoadManifestList(*disk, *snapshot)) {
+      for (const ManifestFile& manifest : LoadManifestList(*disk, table.metadata(), *snapshot)) {
         LoadManifest(*disk, table.metadata(), manifest, [&](const ManifestEntry& entry) {
           if (!entry.is_live()) return;
           EXPECT_TRUE(disk->Stat(entry.file.location)) << entry.file.location;
@@ -276,7 +276,7 @@ TEST_F(Expiry, LateCommitsMakeAsFewRequestsAsEarlyOnes) {
   EXPECT_EQ(reads_in_commits, 0);
   EXPECT_LE(per_round.back(), per_round[1] * 1.05);
   EXPECT_LE(table.metadata().snapshot_log.size(), 44U);
-  EXPECT_LE(LoadManifestList(*disk, *table.metadata().Head()).size(), 16U);
+  EXPECT_LE(LoadManifestList(*disk, table.metadata(), *table.metadata().Head()).size(), 16U);
   EXPECT_EQ(CurrentFiles().size(), 4U * 64);
 }
 

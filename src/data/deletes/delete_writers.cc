@@ -8,8 +8,10 @@
 
 #include "base/error.h"
 #include "data/data_locations.h"
+#include "spec/encryption.h"
 #include "spec/metadata_columns.h"
 #include "spec/puffin.h"
+#include "storage/encryption/gcm_stream.h"
 
 namespace calve {
 namespace {
@@ -92,7 +94,10 @@ DataFile WriteDeletionVector(const WriteTarget& target, std::string name_prefix,
                   .fields = {kPositionColumnId},
                   .properties = {{"referenced-data-file", data.location}, {"cardinality", std::to_string(count)}}},
                  deletes.positions.ToBlob(), /*compress=*/false);
-  const std::string bytes = puffin.Finish().bytes;
+  std::string bytes = puffin.Finish().bytes;
+  std::string key_metadata;
+  if (!MasterKeyOf(target.properties).empty())
+    key_metadata = EncryptWholeFile(bytes, DataKeyBytesOf(target.properties));
   std::string location = DataLocations(DeleteTarget(target, {}), std::move(name_prefix)).Next({}, FileFormat::kPuffin);
   target.storage->WriteFile(location, bytes);
   return {.content = FileContent::kPositionDeletes,
@@ -102,6 +107,7 @@ DataFile WriteDeletionVector(const WriteTarget& target, std::string name_prefix,
           .partition = data.partition,
           .record_count = count,
           .file_size = std::ssize(bytes),
+          .key_metadata = std::move(key_metadata),
           .referenced_data_file = data.location,
           .content_offset = blob.offset,
           .content_size = blob.length};

@@ -5,6 +5,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/encryption/encryption.h>
 #include <parquet/file_writer.h>
 
 #include <algorithm>
@@ -15,12 +16,18 @@
 #include "data/parquet/skip/group_rows.h"
 #include "data/projection.h"
 #include "data/stored_file.h"
+#include "storage/encryption/file_key.h"
 
 namespace calve {
 namespace {
 
-std::unique_ptr<SkippingFile> OpenFooter(const std::shared_ptr<ArrowInput>& input) {
+std::unique_ptr<SkippingFile> OpenFooter(const std::shared_ptr<ArrowInput>& input, const DataFile& described) {
   parquet::ReaderProperties properties;
+  if (std::optional<FileKey> key = ParseFileKey(described.key_metadata)) {
+    parquet::FileDecryptionProperties::Builder decryption;  // It refuses a plain file in the encrypted one's place.
+    decryption.footer_key(arrow::util::SecureString(std::move(key->key)))->aad_prefix(key->aad_prefix);
+    properties.file_decryption_properties(decryption.build());
+  }
   properties.enable_buffered_stream();  // A page at a time, not a column chunk.
   properties.set_page_checksum_verification(true);
   auto file = std::make_unique<SkippingFile>(input, properties);
@@ -151,7 +158,7 @@ class ParquetReader final : public FileReader {
 std::unique_ptr<FileReader> OpenParquetReader(std::unique_ptr<InputFile> bytes, const DataFile& file,
                                               const ReadRequest& request) {
   const auto input = std::make_shared<ArrowInput>(std::move(bytes));
-  return input->Guard([&] { return std::make_unique<ParquetReader>(input, OpenFooter(input), file, request); });
+  return input->Guard([&] { return std::make_unique<ParquetReader>(input, OpenFooter(input, file), file, request); });
 }
 
 }  // namespace calve

@@ -10,6 +10,7 @@
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
 #include "data/parquet/column_chunk.h"
+#include "data/parquet/file_encryptor.h"
 #include "data/parquet/parquet_schema.h"
 
 // The Parquet library writes page headers, the page index and the footer. Values are encoded here, which is faster,
@@ -39,6 +40,7 @@ class ParquetFactory final : public FileWriterFactory {
   FileFormat format() const override { return FileFormat::kParquet; }
   int64_t group_bytes() const override { return workspace.settings.group_bytes; }
   std::unique_ptr<FileWriter> Open(std::unique_ptr<OutputFile> file) override;
+  std::unique_ptr<FileWriter> OpenEncrypted(std::unique_ptr<OutputFile> file, const FileKey& key) override;
 
   ColumnChunk NewChunk(int leaf) {
     ColumnChunk chunk(*columns.Column(leaf), paths[leaf], workspace);
@@ -56,13 +58,20 @@ class ParquetFactory final : public FileWriterFactory {
 
 class ParquetWriter final : public FileWriter {
  public:
-  ParquetWriter(ParquetFactory& factory, std::unique_ptr<OutputFile> file)
+  ParquetWriter(ParquetFactory& factory, std::unique_ptr<OutputFile> file, const FileKey* key)
       : factory_(&factory),
         output_(std::make_shared<ArrowOutput>(std::move(file))),
-        footer_(parquet::FileMetaDataBuilder::Make(&factory.columns, factory.properties)),
         index_(parquet::PageIndexBuilder::Make(&factory.columns)),
         totals_(factory.paths.size()) {
-    output_->Guard([&] { Check(output_->Write(parquet::kParquetMagic, sizeof parquet::kParquetMagic)); });
+    output_->Guard([&] {
+      if (key != nullptr) {
+        encryptor_.emplace(*key, *factory.properties, *output_, factory.workspace.compressor);
+      } else {
+        Check(output_->Write(parquet::kParquetMagic, sizeof parquet::kParquetMagic));
+      }
+      footer_ = parquet::FileMetaDataBuilder::Make(&factory.columns,
+                                                   encryptor_ ? encryptor_->properties() : factory.properties);
+    });
   }
 
   void Append(const Batch& rows) override {
@@ -103,6 +112,10 @@ class ParquetWriter final : public FileWriter {
   WrittenFile Close() override {
     EndGroup();
     output_->Guard([&] {
+      if (encryptor_) {
+        encryptor_->Finish(*footer_);
+        return;
+      }
       index_->Finish();
       const auto locations = index_->WriteTo(output_.get());
       footer_->SetIndexLocations(parquet::IndexKind::kColumnIndex, locations.column_index_locations);
@@ -138,7 +151,7 @@ class ParquetWriter final : public FileWriter {
       }
       for (const auto& [leaf, bloom] : blooms) WriteBloomFilter(leaf, *bloom);
       group->set_num_rows(rows);
-      group->Finish(uncompressed_bytes);
+      group->Finish(uncompressed_bytes, static_cast<int16_t>(encryptor_ ? last_group() : -1));
     });
   }
 
@@ -147,19 +160,24 @@ class ParquetWriter final : public FileWriter {
     const int64_t start = output_->position();
     bloom.WriteTo(*output_);
     bloom_locations_.emplace_back(
-        parquet::ColumnChunkId{.row_group_index = static_cast<int32_t>(split_offsets_.size() - 1),
-                               .column_index = leaf},
+        parquet::ColumnChunkId{.row_group_index = last_group(), .column_index = leaf},
         parquet::IndexLocation{.offset = start, .length = static_cast<int32_t>(output_->position() - start)});
   }
 
-  int64_t WriteChunk(int leaf, ColumnChunk& chunk, parquet::ColumnChunkMetaDataBuilder& metadata) {
+  int last_group() const { return static_cast<int>(split_offsets_.size() - 1); }
+
+  std::unique_ptr<parquet::PageWriter> OpenPages(int leaf, parquet::ColumnChunkMetaDataBuilder& metadata) {
+    if (encryptor_) return encryptor_->OpenChunk(last_group(), leaf, metadata);
     const ParquetSettings& settings = factory_->workspace.settings;
     const bool ordered = metadata.descr()->sort_order() != parquet::SortOrder::UNKNOWN;
-    const auto pages = parquet::PageWriter::Open(
+    return parquet::PageWriter::Open(
         output_, settings.codec, &metadata, -1, -1, arrow::default_memory_pool(), /*buffered_row_group=*/false, nullptr,
         nullptr, /*page_write_checksum_enabled=*/true, ordered ? index_->GetColumnIndexBuilder(leaf) : nullptr,
         index_->GetOffsetIndexBuilder(leaf), parquet::CodecOptions(settings.level));
-    const int64_t uncompressed_bytes = chunk.WriteTo(*pages, metadata);
+  }
+
+  int64_t WriteChunk(int leaf, ColumnChunk& chunk, parquet::ColumnChunkMetaDataBuilder& metadata) {
+    const int64_t uncompressed_bytes = chunk.WriteTo(*OpenPages(leaf, metadata), metadata);
     ColumnTotals& totals = totals_[leaf];
     totals.size += metadata.total_compressed_size();
     totals.slots += chunk.slots();
@@ -186,6 +204,7 @@ class ParquetWriter final : public FileWriter {
 
   ParquetFactory* factory_;
   std::shared_ptr<ArrowOutput> output_;
+  std::optional<ParquetEncryptor> encryptor_;
   std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
   std::unique_ptr<parquet::PageIndexBuilder> index_;
   std::vector<ColumnTotals> totals_;
@@ -200,7 +219,12 @@ class ParquetWriter final : public FileWriter {
 };
 
 std::unique_ptr<FileWriter> ParquetFactory::Open(std::unique_ptr<OutputFile> file) {
-  return std::make_unique<ParquetWriter>(*this, std::move(file));
+  return std::make_unique<ParquetWriter>(*this, std::move(file), nullptr);
+}
+
+std::unique_ptr<FileWriter> ParquetFactory::OpenEncrypted(std::unique_ptr<OutputFile> file, const FileKey& key) {
+  blooms.clear();  // A plain filter would tell which values the file holds.
+  return std::make_unique<ParquetWriter>(*this, std::move(file), &key);
 }
 
 }  // namespace

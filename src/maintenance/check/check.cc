@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "data/arrow_columns.h"
 #include "maintenance/check/rules.h"
+#include "table/table_keys.h"
 
 namespace calve {
 namespace {
@@ -44,6 +45,8 @@ int64_t CheckReport::damage() const { return std::ranges::count(findings, true, 
 
 CheckReport CheckTable(const Table& table, const CheckOptions& options) {
   const std::vector<FieldId> key = KeyToCheck(table, options.key);
+  // The lack of a key is no damage to the table.
+  if (!table.metadata().encryption_keys.empty()) RequireTableKeys(table.storage(), table.metadata());
   Findings findings;
   CheckReport report;
   CheckMetadata(table, findings);

@@ -20,7 +20,7 @@ TableHealth MeasureHealth(const Table& table) {
   if (metadata.Head() == nullptr) return health;
 
   const int64_t small = GetInteger(metadata.properties, "write.target-file-size-bytes", int64_t{512} << 20) / 4 * 3;
-  const std::vector<ManifestFile> manifests = LoadManifestList(table.storage(), *metadata.Head());
+  const std::vector<ManifestFile> manifests = LoadManifestList(table.storage(), table.metadata(), *metadata.Head());
   std::mutex mutex;
   const auto add = [](int64_t& total, int64_t count) {
     if (__builtin_add_overflow(total, count, &total)) total = INT64_MAX;

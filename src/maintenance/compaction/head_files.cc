@@ -21,7 +21,7 @@ std::vector<ManifestEntry> LiveDeleteFiles(const Table& table) {
   const auto keep_live = [&](ManifestEntry& entry) {
     if (entry.is_live()) entries.push_back(std::move(entry));
   };
-  for (const ManifestFile& manifest : LoadManifestList(table.storage(), *head)) {
+  for (const ManifestFile& manifest : LoadManifestList(table.storage(), table.metadata(), *head)) {
     if (manifest.content != ManifestContent::kDeletes) continue;
     LoadManifest(table.storage(), table.metadata(), manifest, keep_live, WithoutColumnMetrics());
   }

@@ -12,6 +12,7 @@
 #include "maintenance/policy.h"
 #include "table/commit/carried_progress.h"
 #include "table/consumers.h"
+#include "table/table_keys.h"
 
 namespace calve {
 namespace {
@@ -205,6 +206,7 @@ std::vector<Update> RetentionPlan::Updates(const TableMetadata& table) const {
     updates.emplace_back(update::RemoveSnapshotRef{name});
   }
   if (!expired.empty()) updates.emplace_back(update::RemoveSnapshots{{expired.begin(), expired.end()}});
+  updates.append_range(RemoveKeysOf(table, {expired.begin(), expired.end()}));
   return updates;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "maintenance/orphans/candidates.h"
+#include "storage/encryption/sealing.h"
 #include "table/commit/expiry_records.h"
 
 namespace calve {
@@ -63,14 +64,17 @@ void FileClaims::AddPendingCheckpoints(const Table& table) {
 
 // One that is gone has been committed or given up. Its description is written last, so a torn one was never pending.
 void FileClaims::AddCheckpoint(Storage& storage, const std::string& location) {
-  const std::optional<std::string> text = ReadIfThere(storage, location);
-  if (!text || IsTorn(*text)) return;
-  const JsonDocument description(*text);
+  const std::optional<std::string> stored = ReadIfThere(storage, location);
+  if (!stored || IsTornSeal(*stored)) return;
+  const std::string text = UnsealBytes(storage, *stored, location);
+  if (IsTorn(text)) return;
+  const JsonDocument description(text);
   for (const std::string& named : LocationsIn(description.root())) Claim(named);
   const TableMetadata layout = ParseTableMetadata(description.root().Get("table").String(), location);
   const ManifestFile manifest{.location = location + ".avro", .spec_id = layout.default_spec_id};
   if (const std::optional<std::string> bytes = ReadIfThere(storage, manifest.location)) {
-    ReadManifest(*bytes, manifest, layout, [&](const ManifestEntry& entry) { Claim(entry.file.location); });
+    ReadManifest(UnsealBytes(storage, *bytes, manifest.location), manifest, layout,
+                 [&](const ManifestEntry& entry) { Claim(entry.file.location); });
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "spec/encryption.h"
 #include "table/scan/task_reader.h"
 #include "table/statistics/statistics.h"
 
@@ -76,6 +77,7 @@ std::optional<LastStatistics> FindLastStatistics(const TableMetadata& table) {
 
 std::optional<StatisticsPlan> PlanStatistics(const Table& table, int64_t most_bytes, bool may_scan_all) {
   const TableMetadata& metadata = table.metadata();
+  if (!MasterKeyOf(metadata.properties).empty()) return std::nullopt;  // Sketches are plain, and hold hashes of values.
   StatisticsPlan plan{.table = table, .base = FindLastStatistics(metadata)};
   if (metadata.Head() == nullptr || (plan.base && plan.base->commits_since == 0) ||
       SketchableColumns(metadata.schema()).fields.empty()) {

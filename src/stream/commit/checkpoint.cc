@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "spec/encryption.h"
 #include "spec/manifest.h"
+#include "storage/encryption/sealing.h"
 #include "stream/keyed/key_log.h"
 #include "stream/progress/position_json.h"
 #include "table/write/new_files.h"
@@ -31,7 +33,9 @@ std::string StoreCheckpoint(Storage& storage, const std::string& folder, const s
     file.spec_id = table.default_spec_id;
     writer.Add({.file = std::move(file)});
   }
-  storage.WriteFile(ManifestBeside(location), writer.Finish(ManifestBeside(location)).bytes);
+  const std::string master_id = MasterKeyOf(checkpoint.table.properties);
+  storage.WriteFile(ManifestBeside(location),
+                    SealBytes(storage, master_id, writer.Finish(ManifestBeside(location)).bytes));
 
   StreamJson json = {{"version", kCheckpointVersion},
                      {"number", checkpoint.number},
@@ -49,13 +53,15 @@ std::string StoreCheckpoint(Storage& storage, const std::string& folder, const s
   }
   PutTopicAdvances(checkpoint.topic_advances, json);
   PutLetters(checkpoint.letters, json);
-  if (checkpoint.keys) json["keys"] = StreamJson::parse(StoreKeyLog(storage, KeysBeside(location), *checkpoint.keys));
-  storage.WriteFile(location, json.dump());
+  if (checkpoint.keys) {
+    json["keys"] = StreamJson::parse(StoreKeyLog(storage, master_id, KeysBeside(location), *checkpoint.keys));
+  }
+  storage.WriteFile(location, SealBytes(storage, master_id, json.dump()));
   return location;
 }
 
 Checkpoint LoadCheckpoint(Storage& storage, const std::string& location) {
-  const std::string text = storage.ReadFile({.location = location});
+  const std::string text = ReadUnsealed(storage, {.location = location});
   return ReadVersioned(text, kCheckpointVersion, location, [&](const StreamJson& json) {
     const TableMetadata table = ParseTableMetadata(json.at("table").get<std::string>(), location);
     Checkpoint checkpoint{
@@ -74,7 +80,7 @@ Checkpoint LoadCheckpoint(Storage& storage, const std::string& location) {
           {.before = PositionFromJson(advance.at("before")), .after = PositionFromJson(advance.at("after"))});
     }
     const ManifestFile manifest{.location = ManifestBeside(location), .spec_id = table.default_spec_id};
-    ReadManifest(storage.ReadFile({.location = manifest.location}), manifest, table, [&](ManifestEntry& entry) {
+    ReadManifest(ReadUnsealed(storage, {.location = manifest.location}), manifest, table, [&](ManifestEntry& entry) {
       checkpoint.files.emplace_back(std::move(entry.file)).spec_id = checkpoint.table.spec.id;
     });
     if (json.contains("keys")) {

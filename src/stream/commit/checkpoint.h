@@ -26,7 +26,8 @@ struct Checkpoint {
   std::vector<Advance> advances;
   std::vector<TopicAdvance> topic_advances;
 
-  // The table that the files were written for. Its properties matter only if the commit creates it.
+  // The table that the files were written for. Its properties say if it is encrypted; the rest matter only if the
+  // commit creates it.
   TableDefinition table;
   Properties column_notes;
 

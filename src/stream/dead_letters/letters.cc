@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "data/arrow_status.h"
+#include "spec/encryption.h"
+#include "storage/encryption/sealing.h"
 #include "stream/format/encoding.h"
 #include "stream/progress/position_json.h"
 #include "stream/source/kept_message.h"
@@ -114,14 +116,17 @@ TableName LetterTableName(const TableName& table) {
   return {.space = table.space, .name = table.name + "_dead_letters"};
 }
 
-LetterWriter::LetterWriter(std::shared_ptr<Storage> storage, std::string folder, std::string stream, Runtime runtime)
+LetterWriter::LetterWriter(std::shared_ptr<Storage> storage, const Properties& of_table, std::string folder,
+                           std::string stream, Runtime runtime)
     : target_{.storage = std::move(storage),
               .properties = {{"write.data.path", std::move(folder)},
                              {"write.parquet.compression-codec", "zstd"},
                              {"write.target-file-size-bytes", std::to_string(INT64_MAX)}},
               .schema = LetterSchema()},
       stream_(std::move(stream)),
-      runtime_(std::move(runtime)) {}
+      runtime_(std::move(runtime)) {
+  target_.properties.merge(EncryptionPropertiesOf(of_table));
+}
 
 LetterWriter::~LetterWriter() = default;
 
@@ -169,7 +174,11 @@ std::optional<StagedLetters> LetterWriter::Close() {
   if (!writer_) return std::nullopt;
   const std::vector<DataFile> files = std::exchange(writer_, nullptr)->Close();
   Assert(files.size() == 1, "a checkpoint's letters make one file");
-  return StagedLetters{.location = files[0].location, .size = files[0].file_size, .count = std::exchange(count_, 0)};
+  return StagedLetters{
+      .location = files[0].location,
+      .size = files[0].file_size,
+      .count = std::exchange(count_, 0),
+      .sealed_key = SealBytes(*target_.storage, MasterKeyOf(target_.properties), files[0].key_metadata)};
 }
 
 std::string FormatToJson(const InputFormat& format) {

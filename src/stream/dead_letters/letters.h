@@ -43,7 +43,8 @@ struct Letter {
 // Writes the letters of one checkpoint. Destroyed without Close(), it leaves nothing behind.
 class LetterWriter {
  public:
-  LetterWriter(std::shared_ptr<Storage> storage, std::string folder, std::string stream, Runtime runtime);
+  LetterWriter(std::shared_ptr<Storage> storage, const Properties& of_table, std::string folder, std::string stream,
+               Runtime runtime);
   ~LetterWriter();
 
   void Add(const Letter& letter);

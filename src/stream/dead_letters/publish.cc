@@ -8,6 +8,8 @@
 
 #include "data/arrow_status.h"
 #include "data/file_reader.h"
+#include "spec/encryption.h"
+#include "storage/encryption/sealing.h"
 #include "stream/dead_letters/letters.h"
 #include "stream/progress/progress.h"
 #include "table/commit/commit.h"
@@ -24,7 +26,10 @@ constexpr std::string_view kLastNumberProperty = "calve.last-letter-number";
 std::string PublishedKey(const std::string& stream) { return "calve.published." + stream; }
 
 std::vector<DataFile> CopyLetters(Storage& storage, const StagedLetters& staged, const Table& letters) {
-  const DataFile file{.location = staged.location, .record_count = staged.count, .file_size = staged.size};
+  const DataFile file{.location = staged.location,
+                      .record_count = staged.count,
+                      .file_size = staged.size,
+                      .key_metadata = UnsealBytes(storage, staged.sealed_key, staged.location)};
   const std::unique_ptr<FileReader> reader = OpenFileReader(storage, file, {.projection = LetterSchema()});
   FanoutWriter writer(WriteTargetOf(letters, LetterSchema()), letters.runtime().random->Uuid(), int64_t{32} << 20);
   int64_t number = LastLetterNumber(letters);
@@ -47,7 +52,11 @@ void Publish(const Table& table, const std::string& stream, const StagedLetters&
   const auto change = [&](Attempt& attempt) {
     if (GetString(attempt.metadata().properties, PublishedKey(stream)) == name || !storage.Stat(staged.location))
       return;
-    if (!attempt.table().exists()) attempt.StageCreation({.schema = LetterSchema()}, attempt.table().NewUuid());
+    if (!attempt.table().exists()) {
+      attempt.StageCreation({.schema = LetterSchema(), .properties = ProtectionLike(table.metadata().properties)},
+                            attempt.table().NewUuid());
+    }
+    RequireEncryptedLike(table.metadata().properties, attempt.metadata().properties, letters.Label());
     const auto files = std::make_shared<NewFiles>(letters.version().storage);
     files->Add(CopyLetters(storage, staged, attempt.Preview()));
     attempt.Refer(files);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/encryption/sealing.h"
 #include "stream/keyed/binary_form.h"
 #include "stream/keyed/file_json.h"
 
@@ -25,7 +26,7 @@ void CodeArrays(Codec& codec, Piece& piece) {
 }
 
 std::vector<KeyLogPiece> ReadLogSegment(Storage& storage, const std::string& location) {
-  const std::string bytes = storage.ReadFile({.location = location});
+  const std::string bytes = ReadUnsealed(storage, {.location = location});
   std::vector<KeyLogPiece> pieces;
   for (BinaryReader reader(bytes, kKeyLogMagic, location); !reader.at_end();) {
     KeyLogPiece& piece = pieces.emplace_back();
@@ -61,7 +62,8 @@ void ForEachPiece(Storage& storage, const KeyLog& log, const std::function<void(
   std::ranges::for_each(log.pieces, visit);
 }
 
-void WriteLogSegment(Storage& storage, const std::string& location, std::span<const KeyLogPiece> pieces) {
+void WriteLogSegment(Storage& storage, const std::string& master_id, const std::string& location,
+                     std::span<const KeyLogPiece> pieces) {
   BinaryWriter writer(kKeyLogMagic);
   for (const KeyLogPiece& piece : pieces) {
     CodeArrays(writer, piece);
@@ -71,11 +73,12 @@ void WriteLogSegment(Storage& storage, const std::string& location, std::span<co
       writer.Array(patch.old_key);
     }
   }
-  storage.WriteFile(location, writer.Finish());
+  storage.WriteFile(location, SealBytes(storage, master_id, writer.Finish()));
 }
 
-std::string StoreKeyLog(Storage& storage, const std::string& location, const KeyLog& log) {
-  WriteLogSegment(storage, location, log.pieces);
+std::string StoreKeyLog(Storage& storage, const std::string& master_id, const std::string& location,
+                        const KeyLog& log) {
+  WriteLogSegment(storage, master_id, location, log.pieces);
   const StreamJson json = {{"version", kKeyLogVersion},
                            {"key", log.key},
                            {"order-by", log.order_by},

@@ -71,10 +71,11 @@ struct KeyLog {
 // Holds one segment in memory at a time.
 void ForEachPiece(Storage& storage, const KeyLog& log, const std::function<void(const KeyLogPiece&)>& visit);
 
-void WriteLogSegment(Storage& storage, const std::string& location, std::span<const KeyLogPiece> pieces);
+void WriteLogSegment(Storage& storage, const std::string& master_id, const std::string& location,
+                     std::span<const KeyLogPiece> pieces);
 
 // Writes the pieces that are in memory to `location`, and returns JSON text with the rest.
-std::string StoreKeyLog(Storage& storage, const std::string& location, const KeyLog& log);
+std::string StoreKeyLog(Storage& storage, const std::string& master_id, const std::string& location, const KeyLog& log);
 KeyLog LoadKeyLog(Storage& storage, const std::string& location, std::string_view json);
 
 // The segments and patch files, which no commit names.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "spec/encryption.h"
 #include "stream/keyed/resolver.h"
 #include "stream/keyed/row_deletes.h"
 #include "stream/query/rows_by_key.h"
@@ -155,6 +156,8 @@ class KeyedCommits::State {
     if (std::exchange(planned_number_, checkpoint.number) != checkpoint.number) planned_ = {};
     known_.memory = attempt.table().memory();
     KeyedProgress own = ParseKeyedProgress(progress[options_.stream].keyed);
+    const std::string master_id = MasterKeyOf(table.metadata().properties);
+    if (own.last_deleted && !master_id.empty()) own.last_deleted->Unseal(table.storage());
     const KeyedTable before = TableBefore(table, checkpoint, progress, own);
     const KeyRoom room{.memory_bytes = options_.memory_limit / kTouchedShare, .spill_folder = options_.spill_folder};
     Resolution resolution = Resolve(table.storage(), log, checkpoint.files, before, room);
@@ -172,6 +175,7 @@ class KeyedCommits::State {
       own = {};
     }
     own.last_deleted = std::move(last);
+    if (own.last_deleted) own.last_deleted->Seal(table.storage(), master_id);
     if (!resolution.deleted_keys.ends.empty()) {
       if (!tombstones_) tombstones_.emplace(options_.stream, log.key, log.order_by, room);
       tombstones_->Record(attempt, own.tombstones, resolution.deleted_keys, resolution.deleted_versions);
@@ -284,8 +288,8 @@ class KeyedCommits::State {
       return LastDeleted{.key = resolution.last_deleted_key, .file = file, .row = recipe.row.row};
     }
     const Table table = attempt.Preview();
-    const WriteTarget target =
-        ScratchTarget(table.version().storage, JoinLocation(folder, "deleted-rows"), table.metadata().schema());
+    const WriteTarget target = ScratchTarget(table.version().storage, table.metadata().properties,
+                                             JoinLocation(folder, "deleted-rows"), table.metadata().schema());
     const auto copy = std::make_shared<NewFiles>(target.storage);
     attempt.Refer(copy);
     copy->Add(WriteRecipes(table, resolution.sources, {&recipe, 1}, target, options_.memory_limit / kRecipeShare));

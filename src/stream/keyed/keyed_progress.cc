@@ -1,5 +1,6 @@
 #include "stream/keyed/keyed_progress.h"
 
+#include "storage/encryption/sealing.h"
 #include "stream/keyed/file_json.h"
 
 namespace calve {
@@ -11,6 +12,14 @@ constexpr int kKeyedProgressVersion = 1;
 std::string LocationMember(bool is_copy) { return is_copy ? "location" : "data-file"; }
 
 }  // namespace
+
+void LastDeleted::Seal(Storage& storage, const std::string& master_id) {
+  for (std::string* secret : {&key, &file.key_metadata}) *secret = SealBytes(storage, master_id, *secret);
+}
+
+void LastDeleted::Unseal(Storage& storage) {
+  for (std::string* secret : {&key, &file.key_metadata}) *secret = UnsealBytes(storage, *secret, "a stream's progress");
+}
 
 KeyedProgress ParseKeyedProgress(std::string_view json) {
   if (json.empty()) return {};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "spec/data_file.h"
+#include "storage/storage.h"
 
 namespace calve {
 
@@ -20,6 +21,10 @@ struct LastDeleted {
   DataFile file;
   uint32_t row = 0;
   bool is_copy = false;  // The file is under _calve/, and was never part of the table.
+
+  // Progress is plain text, so that of an encrypted table has the row's key and the file's key sealed.
+  void Seal(Storage& storage, const std::string& master_id);
+  void Unseal(Storage& storage);
 };
 
 // What a keyed stream adds to its progress.

@@ -11,6 +11,7 @@
 #include "data/deletes/delete_writers.h"
 #include "data/row_filter.h"
 #include "data/row_keys.h"
+#include "spec/encryption.h"
 #include "stream/keyed/patches.h"
 #include "table/rows/index/row_versions.h"
 #include "table/rows/keyed_rows.h"
@@ -68,6 +69,7 @@ KeyedWriter::~KeyedWriter() { DeleteFilesOf(*storage_, log_); }
 std::function<void()> KeyedWriter::Admit(Target target, Batch rows, std::shared_ptr<const Changes> changes) {
   const std::scoped_lock lock(mutex_);
   if (log_.key.empty()) {
+    master_id_ = MasterKeyOf(target->properties);
     log_.key = changes->key;
     log_.order_by = changes->order_by;
   } else if (!changes->key.empty() && (changes->key != log_.key || changes->order_by != log_.order_by)) {
@@ -100,7 +102,8 @@ void KeyedWriter::WritePatches(const Target& target, const Changes& changes, Key
   }
   std::unique_lock lock(mutex_);
   if (std::exchange(patched_target_, target) != target) {
-    patch_target_ = std::make_shared<WriteTarget>(ScratchTarget(storage_, options_.scratch_folder, target->schema));
+    patch_target_ = std::make_shared<WriteTarget>(
+        ScratchTarget(storage_, target->properties, options_.scratch_folder, target->schema));
   }
   const Target patch_target = patch_target_;
   lock.unlock();
@@ -139,7 +142,7 @@ void KeyedWriter::Log(int64_t number, KeyLogPiece piece) {
   }
   if (log_bytes_ <= options_.memory_limit / kLogShare) return;
   const std::string location = JoinLocation(options_.scratch_folder, runtime_.random->Uuid() + ".keys");
-  WriteLogSegment(*storage_, location, log_.pieces);
+  WriteLogSegment(*storage_, master_id_, location, log_.pieces);
   log_.segments.push_back(location);
   log_.pieces.clear();
   log_bytes_ = 0;

@@ -49,7 +49,8 @@ class KeyedWriter {
   WriterPool rows_;
   WriterPool patch_rows_;
 
-  std::mutex mutex_;  // Of the rest.
+  std::mutex mutex_;       // Of the rest.
+  std::string master_id_;  // If the table is encrypted.
   KeyLog log_;
   int64_t log_bytes_ = 0;
   int64_t admitted_ = 0;

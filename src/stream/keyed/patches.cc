@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "data/arrow_status.h"
 #include "data/row_filter.h"
+#include "spec/encryption.h"
 #include "spec/position_set.h"
 #include "table/scan/read_schema.h"
 
@@ -94,10 +95,13 @@ RowPlace RowRecipe::SourceOf(FieldId column) const {
   return found != borrowed.end() ? found->second : row;
 }
 
-WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const std::string& folder, Schema schema) {
+WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const Properties& of_table, const std::string& folder,
+                          Schema schema) {
+  Properties properties = EncryptionPropertiesOf(of_table);
+  properties.emplace("write.data.path", folder);
   return {.storage = std::move(storage),
           .table_location = folder,
-          .properties = {{"write.data.path", folder}},
+          .properties = std::move(properties),
           .schema = WithOptionalColumns(std::move(schema))};
 }
 

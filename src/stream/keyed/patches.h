@@ -21,7 +21,8 @@ struct RowRecipe {
 };
 
 // Where rows of `schema` wait outside the table. Any of their columns may be null.
-WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const std::string& folder, Schema schema);
+WriteTarget ScratchTarget(std::shared_ptr<Storage> storage, const Properties& of_table, const std::string& folder,
+                          Schema schema);
 
 // Reads of `sources` only the pages that the rows need.
 Batch MakeRows(const Table& table, std::span<const DataFile* const> sources, std::span<const RowRecipe> recipes,

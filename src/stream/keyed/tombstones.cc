@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "spec/encryption.h"
+#include "storage/encryption/sealing.h"
 #include "stream/keyed/binary_form.h"
 #include "table/locations.h"
 #include "table/rows/index/row_versions.h"
@@ -77,7 +79,7 @@ void Tombstones::Load(Storage& storage, const Segments& segments, const std::fun
 void Tombstones::Read(Storage& storage, const TombstoneSegment& segment, const Visitor& visit) const {
   std::string bytes;
   try {
-    bytes = storage.ReadFile({.location = segment.location, .length = segment.bytes});
+    bytes = ReadUnsealed(storage, {.location = segment.location, .length = segment.bytes});
   } catch (const Error& error) {
     throw error.At("cannot tell which keys have been deleted");
   }
@@ -112,7 +114,7 @@ void Tombstones::Record(Attempt& attempt, std::vector<TombstoneSegment>& segment
         if (!IsOlderVersion(version, Find(key).version)) add(key, version);
       });
     }
-    const std::string bytes = writer.Finish();
+    const std::string bytes = SealBytes(attempt.storage(), MasterKeyOf(attempt.metadata().properties), writer.Finish());
     const std::string location =
         JoinLocation(PrivateFolder(attempt.metadata()), Format("tombstones/{}.bin", attempt.runtime().random->Uuid()));
     attempt.WriteScratch(location, bytes);

@@ -77,14 +77,18 @@ std::vector<TopicAdvance> GetTopicAdvances(const StreamJson& owner) {
 }
 
 void PutLetters(const std::optional<StagedLetters>& letters, StreamJson& owner) {
-  if (letters)
-    owner["dead-letters"] = {{"location", letters->location}, {"size", letters->size}, {"count", letters->count}};
+  if (!letters) return;
+  owner["dead-letters"] = {{"location", letters->location}, {"size", letters->size}, {"count", letters->count}};
+  if (!letters->sealed_key.empty()) owner["dead-letters"]["key-metadata"] = ToHex(letters->sealed_key);
 }
 
 std::optional<StagedLetters> GetLetters(const StreamJson& owner) {
   const auto json = owner.find("dead-letters");
   if (json == owner.end()) return std::nullopt;
-  return StagedLetters{.location = json->at("location"), .size = json->at("size"), .count = json->at("count")};
+  return StagedLetters{.location = json->at("location"),
+                       .size = json->at("size"),
+                       .count = json->at("count"),
+                       .sealed_key = FromHex(json->value("key-metadata", "")).value_or("")};
 }
 
 }  // namespace calve

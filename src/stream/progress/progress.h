@@ -21,6 +21,7 @@ struct StagedLetters {
   std::string location;
   int64_t size = 0;
   int64_t count = 0;
+  std::string sealed_key;  // The file's key metadata, if the table is encrypted.
 };
 
 // Where one stream stands. It stays small however many files have been read: see Ledger.

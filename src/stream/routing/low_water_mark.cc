@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "spec/encryption.h"
 #include "stream/dead_letters/publish.h"
 #include "stream/progress/position_json.h"
 #include "table/commit/commit.h"
@@ -66,13 +67,15 @@ FilePosition Announced(const FilePosition& start, const FilePosition& end) {
 
 }  // namespace
 
-LowWaterMark::LowWaterMark(Table table, std::string stream, RetryPolicy retry)
+LowWaterMark::LowWaterMark(Table table, const Properties& properties, std::string stream, RetryPolicy retry)
     : table_(std::move(table)),
+      protection_(ProtectionLike(table_.exists() ? table_.metadata().properties : properties)),
       run_{.stream = std::move(stream), .run_id = table_.runtime().random->Uuid(), .new_table_uuid = table_.NewUuid()},
       retry_(std::move(retry)),
       rivals_(table_, run_.stream),
       exists_(table_.exists() && ReadProgress(table_.metadata()).contains(run_.stream)),
       counts_(ReadNotes(table_, run_.stream).counts) {
+  RequireEncryptedLike(properties, protection_, table_.Label());
   PublishLetters(table_, run_.stream);
   Rewind();
 }
@@ -80,7 +83,8 @@ LowWaterMark::LowWaterMark(Table table, std::string stream, RetryPolicy retry)
 void LowWaterMark::StartLetters() {
   const TableMetadata planned{.uuid = run_.new_table_uuid, .location = table_.location()};
   const std::string folder = JoinLocation(PrivateFolder(table_.exists() ? table_.metadata() : planned), "dead-letters");
-  letters_ = std::make_unique<LetterWriter>(table_.version().storage, folder, run_.stream, table_.runtime());
+  letters_ =
+      std::make_unique<LetterWriter>(table_.version().storage, protection_, folder, run_.stream, table_.runtime());
 }
 
 void LowWaterMark::Rewind() {
@@ -189,6 +193,7 @@ void LowWaterMark::UpdateLetters(LetterPlaces& stored, bool moves) const {
 
 void LowWaterMark::CommitCheckpoint(Checkpoint& checkpoint, const TableCounts& counts, const Checkpoint* unmoved) {
   checkpoint.number = ++commits_;
+  checkpoint.table.properties = protection_;
   MarkNotes merged;
   KeyedCommits no_keys(KeyedCommits::Options{});
   const auto change = [&](Attempt& attempt) {

@@ -27,7 +27,8 @@ using LetterPlaces = std::map<std::string, std::set<LetterPlace>>;
 // progress of a table that has no rows, whose dead letters are the records that name no table.
 class LowWaterMark {
  public:
-  LowWaterMark(Table table, std::string stream, RetryPolicy retry);
+  // If the routed tables' `properties` encrypt them, the mark's table and its dead letters are encrypted too.
+  LowWaterMark(Table table, const Properties& properties, std::string stream, RetryPolicy retry);
 
   const Table& table() const { return table_; }
 
@@ -76,6 +77,7 @@ class LowWaterMark {
   void StartLetters();
 
   Table table_;
+  Properties protection_;
   StreamRun run_;
   RetryPolicy retry_;
   Ledger ledger_;

@@ -68,7 +68,7 @@ class RoutedRun {
         monitor_(monitor),
         pattern_(CompileTopicPattern(routing.topic_pattern)),
         source_(OpenSource(source_storage, SourceOptionsOf(mark_table, routing), mark_table.runtime())),
-        mark_(mark_table, options.stream, MarkRetries(mark_table, options.follow, monitor)),
+        mark_(mark_table, options.properties, options.stream, MarkRetries(mark_table, options.follow, monitor)),
         tables_(mark_, source_storage, options, routing.most_tables, monitor),
         router_(*source_, mark_, tables_,
                 {.field = routing.field,

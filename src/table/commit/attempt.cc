@@ -8,6 +8,7 @@
 #include "table/commit/table_memory.h"
 #include "table/commit/upkeep_property.h"
 #include "table/snapshot_files.h"
+#include "table/table_keys.h"
 
 namespace calve {
 namespace {
@@ -75,11 +76,12 @@ void Attempt::StageCreation(const TableDefinition& definition, std::string uuid)
     kept.properties.emplace("write.metadata.delete-after-commit.enabled", "true");
   }
   Stage(CreationUpdates(kept, std::move(uuid), table_.location()));
+  RequireTableKeys(storage(), metadata());
 }
 
 std::vector<ManifestFile> Attempt::ManifestsOf(const Snapshot& snapshot) const {
   std::optional<std::vector<ManifestFile>> known = table_.memory()->FindList(snapshot.manifest_list);
-  return known ? *std::move(known) : LoadManifestList(storage(), snapshot);
+  return known ? *std::move(known) : LoadManifestList(storage(), metadata(), snapshot);
 }
 
 void Attempt::ReadManifest(const ManifestFile& manifest, const std::function<void(ManifestEntry&)>& visit,

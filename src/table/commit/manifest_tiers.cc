@@ -5,6 +5,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "storage/encryption/file_key.h"
 #include "table/scan/whole_list.h"
 
 namespace calve {
@@ -16,7 +17,8 @@ int64_t ManifestTargetSize(const TableMetadata& table) {
 bool CanRewrite(const ManifestFile& manifest, const TableMetadata& table) {
   const auto spec = std::ranges::find(table.specs, manifest.spec_id, &PartitionSpec::id);
   const auto is_unknown = [](const PartitionField& field) { return field.transform.kind == TransformKind::kUnknown; };
-  return manifest.key_metadata.empty() && spec != table.specs.end() && std::ranges::none_of(spec->fields, is_unknown);
+  const bool has_foreign_key = !manifest.key_metadata.empty() && !ParseFileKey(manifest.key_metadata);
+  return !has_foreign_key && spec != table.specs.end() && std::ranges::none_of(spec->fields, is_unknown);
 }
 
 std::vector<std::vector<const ManifestFile*>> FullTiers(std::span<const ManifestFile* const> manifests,

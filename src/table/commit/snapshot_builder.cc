@@ -5,12 +5,15 @@
 #include <utility>
 
 #include "base/error.h"
+#include "spec/encryption.h"
+#include "storage/encryption/gcm_stream.h"
 #include "table/commit/carried_progress.h"
 #include "table/commit/manifest_tiers.h"
 #include "table/commit/table_memory.h"
 #include "table/locations.h"
 #include "table/scan/whole_list.h"
 #include "table/snapshot_files.h"
+#include "table/table_keys.h"
 #include "table/watermark.h"
 
 namespace calve {
@@ -33,6 +36,23 @@ void CountEntries(Storage& storage, const TableMetadata& table, ManifestFile& ma
   std::tie(manifest.deleted_files, manifest.deleted_rows) = counts[EntryStatus::kDeleted];
 }
 
+// Encrypts the file if the table is encrypted, and then returns its key metadata.
+std::string WriteProtected(Attempt& attempt, const std::string& location, std::string bytes) {
+  const Properties& properties = attempt.metadata().properties;
+  std::string key_metadata;
+  if (!MasterKeyOf(properties).empty()) key_metadata = EncryptWholeFile(bytes, DataKeyBytesOf(properties));
+  attempt.WriteScratch(location, bytes);
+  return key_metadata;
+}
+
+// The two differ if another writer created the table while the file was written. A plain manifest would show its key.
+void RequireSameProtection(const TableMetadata& table, const DataFile& file) {
+  const bool is_encrypted = !MasterKeyOf(table.properties).empty();
+  if (is_encrypted == ParseFileKey(file.key_metadata).has_value()) return;
+  Fail(ErrorKind::kInvalid, "cannot add {}: {}", Quote(file.location),
+       is_encrypted ? "the table is encrypted, and the file is not" : "it is encrypted, and the table is not");
+}
+
 }  // namespace
 
 const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch) {
@@ -45,6 +65,7 @@ const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch)
 
 SnapshotBuilder::SnapshotBuilder(Attempt& attempt, std::string branch)
     : attempt_(attempt), id_(attempt.TakeSnapshotId()), branch_(std::move(branch)) {
+  RequireTableKeys(attempt_.storage(), attempt_.metadata());
   const Snapshot* head = HeadToWrite(attempt_.metadata(), branch_);
   if (head == nullptr) return;
   std::optional<std::vector<ManifestFile>> known = attempt_.table().memory()->FindList(head->manifest_list);
@@ -59,7 +80,8 @@ std::string SnapshotBuilder::NextLocation(std::string_view prefix) {
 
 ManifestFile SnapshotBuilder::Store(ManifestWriter& writer) {
   ManifestWriter::Result manifest = writer.Finish(NextLocation("m-"));
-  attempt_.WriteScratch(manifest.file.location, manifest.bytes);
+  manifest.file.key_metadata = WriteProtected(attempt_, manifest.file.location, manifest.bytes);
+  if (!manifest.file.key_metadata.empty()) manifest.file.length = EncryptedStreamLength(manifest.file.length);
   attempt_.table().memory()->RememberManifest(manifest.file.location, std::move(manifest.bytes));
   return std::move(manifest.file);
 }
@@ -69,6 +91,7 @@ void SnapshotBuilder::Add(std::span<const DataFile> files, std::optional<Sequenc
   const int64_t target_size = ManifestTargetSize(table);
   std::map<std::pair<int32_t, ManifestContent>, std::vector<const DataFile*>> groups;
   for (const DataFile& file : files) {
+    RequireSameProtection(table, file);
     if (!added_.insert(IdentityOf(file)).second) Fail(ErrorKind::kInvalid, "{} is added twice", Quote(file.location));
     if (file.is_deletion_vector()) {
       if (!newly_masked_.insert(file.referenced_data_file).second) {
@@ -143,7 +166,17 @@ std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Prop
   std::vector<ManifestFile> manifests(created_.rbegin(), created_.rend());
   manifests.append_range(inherited_);
   Number(*snapshot, manifests);
-  attempt_.WriteScratch(snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests));
+  const std::string key_metadata =
+      WriteProtected(attempt_, snapshot->manifest_list, WriteManifestList(table.format_version, *snapshot, manifests));
+  if (!key_metadata.empty()) {
+    std::vector<Update> keys;
+    for (EncryptedKey& key :
+         KeysForManifestList(attempt_.storage(), table, key_metadata, attempt_.runtime().clock->WallMillis())) {
+      snapshot->key_id = key.key_id;
+      keys.emplace_back(update::AddEncryptionKey{std::move(key)});
+    }
+    attempt_.Stage(std::move(keys));
+  }
   attempt_.table().memory()->RememberList(snapshot->manifest_list, std::move(manifests));
   return snapshot;
 }

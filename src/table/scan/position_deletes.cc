@@ -9,6 +9,7 @@
 #include "data/arrow_columns.h"
 #include "data/file_reader.h"
 #include "spec/metadata_columns.h"
+#include "storage/encryption/gcm_stream.h"
 
 namespace calve {
 namespace {
@@ -17,8 +18,8 @@ constexpr int64_t kPositionCacheBytes = int64_t{128} << 20;
 
 PositionSet ReadDeletionVector(Storage& storage, const DataFile& vector) {
   // The length is checked so that a file which has lost its footer, and which other engines refuse, is noticed.
-  const auto file =
-      storage.Open({.location = vector.location, .length = vector.file_size, .key_metadata = vector.key_metadata});
+  const auto file = OpenDecrypted(
+      storage, {.location = vector.location, .length = vector.file_size, .key_metadata = vector.key_metadata});
   const int64_t offset = vector.content_offset.value_or(0);
   const int64_t size = vector.content_size.value_or(0);
   if (size > file->size() - offset) {

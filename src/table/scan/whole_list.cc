@@ -32,7 +32,8 @@ bool TotalsHaveDrifted(const Table& table, const Snapshot& snapshot, size_t mani
   if (manifests != 0 && manifests < kFewestManifestsInFullBlock) return true;
   const Snapshot* parent = table.metadata().ParentOf(snapshot);
   try {
-    return parent != nullptr && FallsShortOfSummary(*parent, LoadManifestList(table.storage(), *parent));
+    return parent != nullptr &&
+           FallsShortOfSummary(*parent, LoadManifestList(table.storage(), table.metadata(), *parent));
   } catch (const Error&) {
     return false;
   }
@@ -46,7 +47,7 @@ std::optional<int64_t> ListedLiveFiles(const ManifestFile& manifest) {
 }
 
 std::vector<ManifestFile> LoadWholeManifestList(const Table& table, const Snapshot& snapshot) {
-  std::vector<ManifestFile> manifests = LoadManifestList(table.storage(), snapshot);
+  std::vector<ManifestFile> manifests = LoadManifestList(table.storage(), table.metadata(), snapshot);
   if (FallsShortOfSummary(snapshot, manifests) && !TotalsHaveDrifted(table, snapshot, manifests.size())) {
     Fail(ErrorKind::kInvalid,
          "cannot read manifest list {}: it is cut short, with fewer files than snapshot {} records",

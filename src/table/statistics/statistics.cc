@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "data/arrow_columns.h"
+#include "spec/encryption.h"
 #include "spec/puffin.h"
 #include "spec/value_codec.h"
 #include "table/locations.h"
@@ -132,6 +133,10 @@ Change StoreSketches(const Snapshot& snapshot, const std::vector<ColumnSketch>& 
 }
 
 void ComputeStatistics(Table& table, const SnapshotChoice& at, const std::vector<std::string>& columns) {
+  if (!MasterKeyOf(table.metadata().properties).empty()) {
+    Fail(ErrorKind::kUsage, "{} is encrypted, and a statistics file would hold hashes of its values in the clear",
+         table.Label());
+  }
   const Scan scan(table, {.columns = ColumnsToSketch(table, *ChooseSnapshot(table, at).schema, columns), .at = at});
   if (scan.snapshot() == nullptr) return;
   const auto read = [&](const BatchConsumer& consume) { scan.Read(consume); };

@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "data/arrow_columns.h"
+#include "table/table_keys.h"
 #include "table/write/new_files.h"
 
 namespace calve {
 
 WriteTarget WriteTargetOf(const Table& table, Schema schema) {
+  RequireTableKeys(table.storage(), table.metadata());
   return {.storage = table.version().storage,
           .table_location = table.location(),
           .properties = table.metadata().properties,

@@ -108,6 +108,7 @@ Expression GroupFilter::WithoutAbsentValues(int group) const {
     if (!bytes) return true;
     const auto [entry, is_new] = blooms.try_emplace(id);
     std::unique_ptr<parquet::BloomFilter>& bloom = entry->second;
+    if (file_->metadata()->RowGroup(group)->ColumnChunk(field->second.leaf)->crypto_metadata()) return true;
     if (is_new) bloom = file_->GetBloomFilterReader().RowGroup(group)->GetColumnBloomFilter(field->second.leaf);
     return !bloom || bloom->FindHash(bloom->Hash(std::string_view(*bytes)));
   });

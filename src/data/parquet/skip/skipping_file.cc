@@ -122,7 +122,8 @@ Intervals SkippingFile::KeepRows(int group, std::span<const int> leaves, const I
   const auto metadata = whole_->metadata()->RowGroup(group);
   const Interval all = {0, metadata->num_rows()};
   for (const int leaf : leaves) cuts_.erase(leaf);
-  if (wanted.front() == all) return {all};
+  // An encrypted page is bound to its number, which the library finds by counting.
+  if (wanted.front() == all || properties_.file_decryption_properties()) return {all};
   if (std::exchange(indexed_group_, group) != group) index_ = GetPageIndexReader()->RowGroup(group);
   if (!index_) return {all};
   std::vector<std::vector<PageExtent>> chunks;

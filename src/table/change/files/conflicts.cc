@@ -11,10 +11,11 @@ namespace {
 
 // Some engines clear a parent id when they expire the parent, so a snapshot without one need not be the first.
 bool StartsFromNothing(const Attempt& attempt, const Snapshot& snapshot) {
-  return std::ranges::all_of(LoadManifestList(attempt.storage(), snapshot), [&](const ManifestFile& manifest) {
-    return manifest.added_snapshot_id == snapshot.id && manifest.existing_files.value_or(0) == 0 &&
-           manifest.deleted_files.value_or(0) == 0;
-  });
+  return std::ranges::all_of(
+      LoadManifestList(attempt.storage(), attempt.metadata(), snapshot), [&](const ManifestFile& manifest) {
+        return manifest.added_snapshot_id == snapshot.id && manifest.existing_files.value_or(0) == 0 &&
+               manifest.deleted_files.value_or(0) == 0;
+      });
 }
 
 [[noreturn]] void FailWithConflict(const Snapshot& snapshot, std::string_view deed, const DataFile& file) {
@@ -26,7 +27,7 @@ bool StartsFromNothing(const Attempt& attempt, const Snapshot& snapshot) {
 void ForEachChangeIn(const Attempt& attempt, const Snapshot& snapshot,
                      const std::function<bool(const ManifestFile&)>& wanted,
                      const std::function<void(ManifestEntry&)>& visit) {
-  for (const ManifestFile& manifest : LoadManifestList(attempt.storage(), snapshot)) {
+  for (const ManifestFile& manifest : LoadManifestList(attempt.storage(), attempt.metadata(), snapshot)) {
     if (manifest.added_snapshot_id != snapshot.id || !wanted(manifest)) continue;
     LoadManifest(attempt.storage(), attempt.metadata(), manifest, [&](ManifestEntry& entry) {
       // Some writers leave on a deleted entry the id of the snapshot that added the file.
