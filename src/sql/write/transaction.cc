@@ -53,8 +53,7 @@ void StageOnPreview(SeenTable& seen, Change change) {
     trial.storage().DeleteQuietly(std::span(trial.scratch()).subspan(earlier_files));
     throw;
   }
-  if (trial.request().updates.empty()) return;
-  seen.preview = std::move(trial);
+  if (!trial.request().updates.empty()) seen.preview = std::move(trial);
   seen.changes.push_back(std::move(change));
 }
 
@@ -81,7 +80,7 @@ class SqlTransaction::State {
 
   void CheckCanChange(const Scope& scope, const FullName& name) const {
     for (const auto& [other, seen] : tables) {
-      if (other == name || seen.changes.empty()) continue;
+      if (other == name || !seen.preview) continue;
       const bool same_catalog = other.catalog == name.catalog;
       if (same_catalog && scope.CatalogNamed(name.catalog).catalog->CommitsManyTables()) continue;
       Fail(ErrorKind::kUsage, "this transaction has changed {}, and cannot also change {}: {}. Run COMMIT first",
@@ -155,7 +154,7 @@ void SqlTransaction::Commit() {
   std::vector<TableChange> changes;
   Catalog* catalog = nullptr;
   for (auto& [name, seen] : tables) {
-    if (seen.changes.empty()) continue;
+    if (!seen.preview) continue;
     catalog = seen.catalog.get();
     changes.push_back({.table = &*seen.original,
                        .change = Transaction(std::move(seen.changes)),

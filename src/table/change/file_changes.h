@@ -28,6 +28,9 @@ struct ReadBasis {
   std::optional<SnapshotId> snapshot;  // Absent if the branch was empty.
   Expression filter;                   // The rows that it looked at.
   Isolation isolation = Isolation::kSerializable;
+
+  // It also saw the changes before it in its Transaction(), laid over `snapshot`. Only other writers' can conflict.
+  bool saw_transaction = false;
 };
 
 Change AppendFiles(std::vector<DataFile> files, SnapshotTarget target = {});
@@ -59,6 +62,9 @@ Change ApplyRowDelta(RowDelta delta, std::optional<ReadBasis> basis, SnapshotTar
 // The same rows in other files. New data files keep the sequence number of `read_snapshot`.
 Change RewriteFiles(std::vector<DataFile> removed, std::vector<DataFile> added, SnapshotId read_snapshot,
                     SnapshotTarget target = {});
+
+// For a change that found no row to change. Under serializable isolation, it conflicts with rows that may match now.
+Change RequireNoNewRows(ReadBasis basis, std::string branch);
 
 // All of the changes, in order, or none.
 Change Transaction(std::vector<Change> changes);

@@ -1,12 +1,14 @@
 #include "table/rows/file_rows.h"
 
 #include <arrow/array.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
 
 #include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
+#include "data/arrow_status.h"
 #include "spec/metadata_columns.h"
 
 namespace calve {
@@ -47,6 +49,21 @@ Batch AsChangedRows(const arrow::RecordBatch& rows, const Schema& with_lineage, 
     columns.push_back(ConstantColumn(LastUpdatedColumn().type, {}, rows.num_rows()));
   }
   return arrow::RecordBatch::Make(ToArrowSchema(with_lineage), rows.num_rows(), std::move(columns));
+}
+
+Batch WithoutStagedLineage(const Batch& rows, const TableMetadata& staged, const TableMetadata& committed) {
+  if (staged.format_version < 3 || staged.last_sequence_number == committed.last_sequence_number) return rows;
+  arrow::ArrayVector columns = rows->columns();
+  const auto keep_below = [&](int column, int64_t bound) {
+    arrow::Int64Builder kept;
+    for (int64_t row = 0; const int64_t value : LongsOf(*rows, column)) {
+      Check(columns[column]->IsValid(row++) && value < bound ? kept.Append(value) : kept.AppendNull());
+    }
+    columns[column] = Unwrap(kept.Finish());
+  };
+  keep_below(rows->num_columns() - 2, committed.next_row_id);
+  keep_below(rows->num_columns() - 1, committed.last_sequence_number + 1);
+  return arrow::RecordBatch::Make(rows->schema(), rows->num_rows(), std::move(columns));
 }
 
 }  // namespace calve

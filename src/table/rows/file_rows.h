@@ -25,4 +25,8 @@ Schema WithPosition(Schema schema);
 // Rows that this commit changes, in the form of WithLineage(). They keep their ids and inherit its sequence number.
 Batch AsChangedRows(const arrow::RecordBatch& rows, const Schema& with_lineage, std::shared_ptr<arrow::Array> row_ids);
 
+// `rows` have the form of WithLineage() for `staged`, which is `committed` with snapshots that are yet to land. The ids
+// and sequence numbers that those gave may go to another writer first, so they become null, to be inherited again.
+Batch WithoutStagedLineage(const Batch& rows, const TableMetadata& staged, const TableMetadata& committed);
+
 }  // namespace calve

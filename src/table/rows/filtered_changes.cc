@@ -17,23 +17,8 @@ Edit PlanDelete(const Table& table, const Snapshot* head, const Expression& filt
   const TaskReader reader(table, WithPosition({}), filter);
   RowRemover remover(table, "delete", options.memory_bytes);
   std::atomic<int64_t> deleted = 0;
-  table.runtime().executor->ParallelFor(tasks.size(), [&](size_t at) {
-    const FileTask& task = tasks[at];
-    const DataFile& file = task.data.file;
-    const bool all_match = FileFilter(filter, table.metadata().SpecById(file.spec_id)).MustMatch(file);
-    PositionSet positions;
-    if (all_match && task.deletes.empty()) {
-      deleted += file.record_count;
-    } else {
-      reader.Read(task, [&](const Batch& rows) { positions.Add(LongsOf(*rows, 0)); });
-      deleted += positions.size();
-    }
-    if (all_match) {
-      remover.RemoveAll(task);
-    } else {
-      remover.Remove(task, std::move(positions));
-    }
-  });
+  table.runtime().executor->ParallelFor(tasks.size(),
+                                        [&](size_t at) { deleted += remover.RemoveMatching(tasks[at], reader); });
   Edit edit = remover.Finish(head, filter, nullptr, options.target);
   edit.counts.deleted = deleted;
   edit.reach = Edit::Reach::kLaterSnapshots;

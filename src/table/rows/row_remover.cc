@@ -25,8 +25,10 @@ bool ChoosesOther(const Table& table, const std::string& key, std::string_view u
 
 }  // namespace
 
-RowRemover::RowRemover(const Table& table, std::string_view command, int64_t memory_bytes)
+RowRemover::RowRemover(const Table& table, std::string_view command, int64_t memory_bytes,
+                       const TableMetadata* committed)
     : table_(table),
+      committed_(committed),
       merge_on_read_(ChoosesOther(table, Format("write.{}.mode", command), "copy-on-write", "merge-on-read") &&
                      table.metadata().format_version >= 2),
       isolation_(ChoosesOther(table, Format("write.{}.isolation-level", command), "serializable", "snapshot")
@@ -68,6 +70,17 @@ void RowRemover::RemoveAll(const FileTask& task) {
   delta_.removed.push_back(task.data.file);
 }
 
+int64_t RowRemover::RemoveMatching(const FileTask& task, const TaskReader& reader) {
+  const bool all_match = reader.AllRowsMatch(task.data.file);
+  if (all_match) RemoveAll(task);
+  if (all_match && task.deletes.empty()) return task.data.file.record_count;
+  PositionSet positions;
+  reader.Read(task, [&](const Batch& rows) { positions.Add(LongsOf(*rows, 0)); });
+  const int64_t count = positions.size();
+  if (!all_match) Remove(task, std::move(positions));
+  return count;
+}
+
 // A writer for each file keeps the table's rows clustered as they were.
 void RowRemover::Rewrite(const FileTask& task, const PositionSet& positions) {
   const Runtime& runtime = table_.runtime();
@@ -77,7 +90,8 @@ void RowRemover::Rewrite(const FileTask& task, const PositionSet& positions) {
     std::vector<uint8_t> keep;
     keep.reserve(rows->num_rows());
     for (const int64_t position : LongsOf(*rows, last)) keep.push_back(positions.Contains(position) ? 0 : 1);
-    writer.Write(KeepRows(Unwrap(rows->RemoveColumn(last)), keep));
+    const Batch kept = KeepRows(Unwrap(rows->RemoveColumn(last)), keep);
+    writer.Write(committed_ != nullptr ? WithoutStagedLineage(kept, table_.metadata(), *committed_) : kept);
   });
   written_->Add(writer.Close());
 }
@@ -99,15 +113,18 @@ void RowRemover::WritePositionFiles() {
 
 Edit RowRemover::Finish(const Snapshot* head, Expression filter, const std::shared_ptr<NewFiles>& new_rows,
                         const SnapshotTarget& target) {
+  return Finish({.snapshot = head != nullptr ? std::optional(head->id) : std::nullopt,
+                 .filter = std::move(filter),
+                 .isolation = isolation_},
+                new_rows, target);
+}
+
+Edit RowRemover::Finish(ReadBasis basis, const std::shared_ptr<NewFiles>& new_rows, const SnapshotTarget& target) {
   WritePositionFiles();
   Edit edit{.written = {written_}};
   if (new_rows) edit.written.push_back(new_rows);
   for (const auto& files : edit.written) delta_.added.append_range(files->files());
   if (delta_.added.empty() && delta_.removed.empty()) return edit;
-
-  ReadBasis basis{.snapshot = head != nullptr ? std::optional(head->id) : std::nullopt,
-                  .filter = std::move(filter),
-                  .isolation = isolation_};
   edit.change = merge_on_read_
                     ? ApplyRowDelta(std::move(delta_), std::move(basis), target)
                     : OverwriteFiles(std::move(delta_.removed), std::move(delta_.added), std::move(basis), target);

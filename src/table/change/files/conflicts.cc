@@ -48,14 +48,26 @@ bool MayApply(const DataFile& deletes, const DataFile& data, const TableMetadata
 
 LaterCommits::LaterCommits(const Attempt& attempt, std::string_view branch, std::optional<SnapshotId> read)
     : attempt_(attempt) {
-  const TableMetadata& table = attempt.metadata();
+  Collect(attempt.metadata(), branch, read);
+}
+
+LaterCommits::LaterCommits(const Attempt& attempt, std::string_view branch, const ReadBasis& basis)
+    : attempt_(attempt) {
+  if (!basis.saw_transaction) {
+    Collect(attempt.metadata(), branch, basis.snapshot);
+  } else if (attempt.table().exists()) {
+    Collect(attempt.table().metadata(), branch, basis.snapshot);
+  }
+}
+
+void LaterCommits::Collect(const TableMetadata& table, std::string_view branch, std::optional<SnapshotId> read) {
   const Snapshot* at = HeadToWrite(table, branch);
   std::optional<SnapshotId> reached = at != nullptr ? std::optional(at->id) : std::nullopt;
   for (; at != nullptr && reached != read; at = table.ParentOf(*at)) {
     snapshots_.push_back(at);
     reached = at->parent_id;
   }
-  if (reached == read && (read || snapshots_.empty() || StartsFromNothing(attempt, *snapshots_.back()))) return;
+  if (reached == read && (read || snapshots_.empty() || StartsFromNothing(attempt_, *snapshots_.back()))) return;
   Fail(ErrorKind::kConflict,
        "cannot tell what was committed to branch {} since {}: it has been rolled back, or its history has been expired",
        Quote(branch), read ? Format("snapshot {}", *read) : "it was empty");

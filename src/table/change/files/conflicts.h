@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "table/change/file_changes.h"
 #include "table/commit/live_files.h"
 
 namespace calve {
@@ -26,6 +27,7 @@ class LaterCommits {
  public:
   // Fails with kConflict unless an unbroken line of snapshots leads from `read`, or from nothing, to the head.
   LaterCommits(const Attempt& attempt, std::string_view branch, std::optional<SnapshotId> read);
+  LaterCommits(const Attempt& attempt, std::string_view branch, const ReadBasis& basis);
 
   // The first two pass over compactions, which add nothing new.
   void ForbidNewRows(const FileTest& concerns) const;
@@ -49,6 +51,7 @@ class LaterCommits {
   };
   using Visitor = std::function<void(const Snapshot&, const DataFile&)>;
 
+  void Collect(const TableMetadata& table, std::string_view branch, std::optional<SnapshotId> read);
   void ForEach(const Event& event, const Visitor& visit) const;
   void Forbid(const Event& event, const FileTest& concerns, std::string_view deed) const;
 

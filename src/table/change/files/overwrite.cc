@@ -13,7 +13,7 @@ namespace {
 // For a change that replaces all that `concerns` passes.
 void CheckReplacement(const Attempt& attempt, const SnapshotTarget& target, const ReadBasis& basis,
                       const FileTest& concerns) {
-  const LaterCommits later(attempt, target.branch, basis.snapshot);
+  const LaterCommits later(attempt, target.branch, basis);
   if (basis.isolation == Isolation::kSerializable) later.ForbidNewRows(concerns);
   later.ForbidNewDeletes(concerns);
   later.ForbidRemovedData(concerns);
@@ -61,7 +61,7 @@ Change OverwriteFiles(std::vector<DataFile> removed, std::vector<DataFile> added
           target = std::move(target)](Attempt& attempt) {
     RequireDataFiles(added);
     const TableMetadata& table = attempt.metadata();
-    const LaterCommits later(attempt, target.branch, basis.snapshot);
+    const LaterCommits later(attempt, target.branch, basis);
     if (basis.isolation == Isolation::kSerializable) later.ForbidNewRows(MayMatchTest(basis.filter, table));
     later.ForbidNewDeletes(MayApplyTest(removed, table));
     StageFiles(attempt, target, removed, added);
@@ -91,6 +91,13 @@ Change ReplacePartitions(std::vector<DataFile> files, std::optional<ReadBasis> b
     });
     snapshot.Add(files);
     StageAt(target, snapshot, Operation::kOverwrite);
+  };
+}
+
+Change RequireNoNewRows(ReadBasis basis, std::string branch) {
+  return [basis = std::move(basis), branch = std::move(branch)](Attempt& attempt) {
+    if (basis.isolation != Isolation::kSerializable) return;
+    LaterCommits(attempt, branch, basis).ForbidNewRows(MayMatchTest(basis.filter, attempt.metadata()));
   };
 }
 

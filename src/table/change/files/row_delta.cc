@@ -19,7 +19,7 @@ std::set<std::string> ReferencedBy(const RowDelta& delta) {
 std::set<std::string> CheckRowDelta(const Attempt& attempt, const RowDelta& delta, const ReadBasis& basis,
                                     std::string_view branch) {
   const TableMetadata& table = attempt.metadata();
-  const LaterCommits later(attempt, branch, basis.snapshot);
+  const LaterCommits later(attempt, branch, basis);
   const std::set<std::string> referenced = ReferencedBy(delta);
   if (basis.isolation == Isolation::kSerializable) later.ForbidNewRows(MayMatchTest(basis.filter, table));
   ForbidDeletesUnderVectors(later, delta.added, table);
