@@ -1,15 +1,11 @@
 #pragma once
 
-#include "sql/result_sink.h"
-#include "sql/scope.h"
-#include "sql/text/statement.h"
+#include "sql/statement_run.h"
 
 namespace calve {
 
-// Whether it begins CALL [catalog.]system.NAME. Any other CALL is the engine's.
-bool IsProcedureCall(const Statement& statement);
-
-// Runs one of Iceberg's procedures, with the arguments and results that it has in Spark.
-void RunCall(Scope& scope, const Statement& statement, ResultSink& sink);
+// CALL [catalog.]system.NAME(...): one of Iceberg's procedures, with the arguments and results that it has in Spark.
+// Any other CALL is the engine's.
+bool RunProcedure(const StatementRun& run);
 
 }  // namespace calve

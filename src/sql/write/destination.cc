@@ -50,7 +50,8 @@ WriteDestination FindTableOrBranch(Scope& scope, const Statement& statement, con
     return Error(ErrorKind::kNotFound, DescribeFault(statement, name.offset, problem));
   };
   const FullName full = scope.Resolve(name.parts);
-  if (std::optional<Table> table = scope.transaction.Find(scope, full)) return {.name = full, .table = *std::move(table)};
+  if (std::optional<Table> table = scope.transaction.Find(scope, full))
+    return {.name = full, .table = *std::move(table)};
   if (scope.CatalogNamed(full.catalog).catalog->LoadView(full.table)) {
     statement.FailAt(name.offset, Format("{} is a view, and only a table can be changed", ToString(full.table)));
   }
@@ -153,15 +154,16 @@ void WriteJob::Read(const EngineText& query, const Schema& columns,
 void WriteJob::Apply(Change change, std::vector<std::shared_ptr<NewFiles>> files) const {
   CheckInterrupt(scope);
   const int version = to.table.metadata().format_version;
-  scope.transaction.Apply(scope, to.name, [change = std::move(change), files = std::move(files), version](Attempt& attempt) {
-    // Each version has its own kinds of delete file.
-    if (attempt.metadata().format_version > version && attempt.table().exists()) {
-      Fail(ErrorKind::kConflict, "{} has been upgraded to format version {}", attempt.table().Label(),
-           attempt.metadata().format_version);
-    }
-    change(attempt);
-    for (const auto& written : files) attempt.Refer(written);
-  });
+  scope.transaction.Apply(scope, to.name,
+                          [change = std::move(change), files = std::move(files), version](Attempt& attempt) {
+                            // Each version has its own kinds of delete file.
+                            if (attempt.metadata().format_version > version && attempt.table().exists()) {
+                              Fail(ErrorKind::kConflict, "{} has been upgraded to format version {}",
+                                   attempt.table().Label(), attempt.metadata().format_version);
+                            }
+                            change(attempt);
+                            for (const auto& written : files) attempt.Refer(written);
+                          });
 }
 
 std::vector<const Field*> WriteJob::FieldsAlong(const NameAt& name) const {

@@ -154,9 +154,10 @@ std::string UpsertRows(const WriteJob& job, const QueryText& rows) {
       std::to_underlying(RowAction::kDelete), RowIdentityColumns(to, true));
   for (size_t at = 0; at < schema.fields.size(); ++at) query.text << Format(", calve_new.c{}", at);
   query.text << " FROM (SELECT * FROM (SELECT *, row_number() OVER () AS n FROM (" << rows
-             << Format(")) AS calve_new QUALIFY row_number() OVER (PARTITION BY {} ORDER BY n DESC) = 1) AS calve_new "
-                       "LEFT JOIN {} ON {}",
-                       Join(keys, ", "), to.reference, Join(equalities, " AND "));
+             << Format(
+                    ")) AS calve_new QUALIFY row_number() OVER (PARTITION BY {} ORDER BY n DESC) = 1) AS calve_new "
+                    "LEFT JOIN {} ON {}",
+                    Join(keys, ", "), to.reference, Join(equalities, " AND "));
   const RowCounts counts = EditRows(job, query);
   return Format("{} inserted, {} updated", Plural(counts.inserted, "row"), FormatCount(counts.updated));
 }
@@ -168,7 +169,8 @@ bool IsStaticOverwrite(const WriteJob& job, const StaticPartition& fixed) {
   if (mode != "static" && mode != "dynamic") {
     Fail(ErrorKind::kUsage, "{} is {}, but must be static or dynamic", kKey, Quote(mode));
   }
-  return mode == "static" || std::ranges::all_of(job.to.table.metadata().spec().fields, [&](const PartitionField& field) {
+  return mode == "static" ||
+         std::ranges::all_of(job.to.table.metadata().spec().fields, [&](const PartitionField& field) {
            return field.transform.kind == TransformKind::kVoid || fixed.columns.contains(field.source_id);
          });
 }
@@ -181,8 +183,9 @@ std::string Perform(const WriteJob& job, const InsertForm& insert) {
   const QueryText rows = InsertedRows(job, insert, fixed);
   if (GetBoolean(job.to.properties, "write.upsert.enabled", false)) {
     if (!insert.overwrite) return UpsertRows(job, rows);
-    job.statement.FailAt(0, "an overwrite cannot upsert. To write the rows as they are, put "
-                            "/*+ OPTIONS('upsert-enabled' = 'false') */ after the table's name");
+    job.statement.FailAt(0,
+                         "an overwrite cannot upsert. To write the rows as they are, put "
+                         "/*+ OPTIONS('upsert-enabled' = 'false') */ after the table's name");
   }
   const bool is_static = insert.overwrite && IsStaticOverwrite(job, fixed);
   const std::shared_ptr<NewFiles> written = WriteRowsOf(job, rows, insert.is_ordered);

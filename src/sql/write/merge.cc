@@ -116,7 +116,8 @@ void WriteChoice(const WriteJob& job, const ClauseGroup& group, const std::strin
 void WriteGroups(const WriteJob& job, const std::vector<ClauseGroup>& groups, const std::string& source,
                  EditQuery& query) {
   query.has_rows = std::ranges::any_of(groups, [](const ClauseGroup& group) {
-    return std::ranges::any_of(group.clauses, [](const RowClause& clause) { return clause.action != RowAction::kDelete; });
+    return std::ranges::any_of(group.clauses,
+                               [](const RowClause& clause) { return clause.action != RowAction::kDelete; });
   });
   query.text << "SELECT calve_row.act, calve_file, calve_pos" << (query.has_rows ? ", calve_id" : "");
   for (size_t at = 0; query.has_rows && at < job.to.schema().fields.size(); ++at) {
@@ -193,8 +194,8 @@ std::string Perform(const WriteJob& job, const MergeForm& merge) {
   add(merge.only_in_target, job.to.reference + " ANTI JOIN " + source, true);
 
   // As in Spark, a row that is deleted whatever matches it may be matched many times.
-  const bool only_deletes = merge.matched.size() == 1 && merge.matched[0].action == RowAction::kDelete &&
-                            merge.matched[0].condition.empty();
+  const bool only_deletes =
+      merge.matched.size() == 1 && merge.matched[0].action == RowAction::kDelete && merge.matched[0].condition.empty();
   EditQuery query{.text = QueryText(job.statement), .command = "merge", .matches_once = !only_deletes};
   if (merge.only_in_target.empty()) query.filter = BindCondition(job, merge.on, merge.source).covering;
   query.text << "WITH calve_source AS " << (groups.size() > 1 ? "MATERIALIZED" : "NOT MATERIALIZED")

@@ -68,7 +68,8 @@ void NewRows::Queue(const Batch& rows) {
 // Each writer makes files of its own, so another joins in only when there is enough to write.
 void NewRows::StartWriting() {
   Executor& executor = *scope_.runtime.executor;
-  const int64_t writers = keep_order_ ? 1 : std::min<int64_t>(1 + (started_bytes_ / kBytesPerWriter), executor.concurrency());
+  const int64_t writers =
+      keep_order_ ? 1 : std::min<int64_t>(1 + (started_bytes_ / kBytesPerWriter), executor.concurrency());
   while (std::ssize(writing_) >= writers) JoinOldest();
   started_bytes_ += std::exchange(waiting_bytes_, 0);
   writing_.push_back(executor.Spawn([this, batches = std::exchange(waiting_, {})] {

@@ -73,7 +73,8 @@ class EditCollector {
     tasks = PlanFileTasks(job_.to.table, job_.to.head(), query_.filter);
     std::erase_if(tasks, [&](const FileTask& task) { return !files_.contains(task.data.file.location); });
     if (tasks.size() != files_.size()) {
-      Fail(ErrorKind::kInvalid, "the statement found rows in files that {} does not list", ToString(job_.to.name.table));
+      Fail(ErrorKind::kInvalid, "the statement found rows in files that {} does not list",
+           ToString(job_.to.name.table));
     }
     job_.scope.runtime.executor->ParallelFor(tasks.size(), [&](size_t at) {
       CheckInterrupt(job_.scope);

@@ -16,8 +16,8 @@ struct EditQuery {
   QueryText text;
   std::string_view command;  // "delete", "update" or "merge", as in the table's properties.
   bool has_rows = true;
-  Expression filter;            // Covers the table's rows that it looks at.
-  bool matches_once = false;    // A row of the table that comes twice is an error.
+  Expression filter;             // Covers the table's rows that it looks at.
+  bool matches_once = false;     // A row of the table that comes twice is an error.
   bool is_serializable = false;  // Whatever the table's isolation level.
 };
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "sql/write/functions/functions.h"
 #include "sql/write/statements.h"
 
@@ -38,7 +37,6 @@ std::string RunUntilApplied(Scope& scope, const std::function<std::string(RetryP
       policy.cancelled = [&scope] { return scope.interrupted.load(); };
       if (!backoff) backoff.emplace(policy, scope.runtime);
       if (!backoff->Wait()) throw error.At("other writers kept ruling the statement out, and it changed nothing");
-      Log(LogLevel::kDebug, Format("running the statement again: {}", error.what()));
     }
     scope.transaction.EndStatement();
   }
@@ -113,7 +111,8 @@ void RunCreateAs(Scope& scope, Engine& engine, const FullName& name, const State
                        .statement = query,
                        .to = {.name = name, .table = planned, .properties = planned.metadata().properties}};
     const std::shared_ptr<NewFiles> written = WriteQueryRows(job, given);
-    job.Apply(DefineWithRows(scope.transaction.Original(scope, name), definition, planned, written->files()), {written});
+    job.Apply(DefineWithRows(scope.transaction.Original(scope, name), definition, planned, written->files()),
+              {written});
     int64_t count = 0;
     for (const DataFile& file : written->files()) count += file.record_count;
     return Format("created {} with {}", ToString(name.table), Plural(count, "row"));

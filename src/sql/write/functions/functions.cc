@@ -33,7 +33,8 @@ struct UsedColumns final : duckdb::ClientContextState {
   }
 
   const Field& FieldOf(duckdb::ClientContext& context, const duckdb::Expression& id) const {
-    const duckdb::Value number = id.IsFoldable() ? duckdb::ExpressionExecutor::EvaluateScalar(context, id) : duckdb::Value();
+    const duckdb::Value number =
+        id.IsFoldable() ? duckdb::ExpressionExecutor::EvaluateScalar(context, id) : duckdb::Value();
     const auto found = number.IsNull() ? fields.end() : fields.find(number.GetValue<FieldId>());
     if (found == fields.end()) throw duckdb::BinderException("this function is only for Calve's own use");
     return *found->second;
@@ -60,7 +61,8 @@ LogicalType ForCastTo(const LogicalType& source, const LogicalType& target) {
   auto given = duckdb::StructType::GetChildTypes(source);
   const auto& wanted = duckdb::StructType::GetChildTypes(target);
   const auto namesake = [&](const auto& field) {
-    return std::ranges::find_if(wanted, [&](const auto& other) { return ToLower(other.first) == ToLower(field.first); });
+    return std::ranges::find_if(wanted,
+                                [&](const auto& other) { return ToLower(other.first) == ToLower(field.first); });
   };
   const auto is_known = [&](const auto& field) { return namesake(field) != wanted.end(); };
   if (std::ranges::all_of(given, is_known)) {
@@ -127,7 +129,8 @@ duckdb::unique_ptr<duckdb::Expression> BindDefault(duckdb::FunctionBindExpressio
            Quote(field.name));
     }
     duckdb::Vector cell(ToEngineType(field.type));
-    if (IsNull(field.write_default)) return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(cell.GetType()));
+    if (IsNull(field.write_default))
+      return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(cell.GetType()));
     FillVector(input.context, field.type, ConstantColumn(field.type, field.write_default, 1)->data(), 0, 1, cell);
     return duckdb::make_uniq<duckdb::BoundConstantExpression>(cell.GetValue(0));
   });
