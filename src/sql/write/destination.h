@@ -49,6 +49,9 @@ struct WriteJob {
   const Field& Column(const NameAt& name) const;
 };
 
+// A streaming aggregate keeps its state in these. A statement may leave them out, and they are then null.
+inline bool IsStateColumn(const Field& column) { return column.name.starts_with("_calve_") && !column.required; }
+
 // Throws once the statement has been interrupted.
 void CheckInterrupt(const Scope& scope);
 

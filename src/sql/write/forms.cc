@@ -212,7 +212,7 @@ class WriteParser {
     const bool updates = verb_->Is("UPDATE");
     if (updates) {
       tokens_.Expect("SET");
-      form.clause.action = RowAction::kUpdate;
+      form.clause.action = EditAction::kUpdate;
       form.clause.assignments = TakeAssignments();
     }
     if (tokens_.TakeIf(updates ? "FROM" : "USING")) form.others = TakeSpan("a table", {"WHERE", "RETURNING"});
@@ -245,7 +245,7 @@ class WriteParser {
   }
 
   void TakeInsertAction(RowClause& clause) {
-    clause.action = RowAction::kInsert;
+    clause.action = EditAction::kInsert;
     clause.takes_all = tokens_.TakeIf("*") || tokens_.TakeWords({"BY", "NAME"});
     if (clause.takes_all) return;
     const std::vector<NameAt> columns = tokens_.Peek().Is("(") ? TakeColumns() : std::vector<NameAt>();
@@ -281,7 +281,7 @@ class WriteParser {
       tokens_.Expect("INSERT");
       TakeInsertAction(clause);
     } else if (tokens_.TakeWords({"UPDATE", "SET"})) {
-      clause.action = RowAction::kUpdate;
+      clause.action = EditAction::kUpdate;
       clause.takes_all = group == &merge.matched && tokens_.TakeIf("*");
       if (!clause.takes_all) clause.assignments = TakeAssignments();
     } else if (!tokens_.TakeIf("DELETE")) {

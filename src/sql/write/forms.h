@@ -46,11 +46,11 @@ struct InsertForm {
 };
 
 // The numbers pass through queries.
-enum class RowAction : uint8_t { kInsert = 1, kUpdate = 2, kDelete = 3 };
+enum class EditAction : uint8_t { kInsert = 1, kUpdate = 2, kDelete = 3 };
 
 // WHEN ... [AND condition] THEN action
 struct RowClause {
-  RowAction action = RowAction::kDelete;
+  EditAction action = EditAction::kDelete;
   size_t offset = 0;
   TextSpan condition;
   bool takes_all = false;               // UPDATE SET * or INSERT *

@@ -62,6 +62,16 @@ Columns ColumnsToFill(const WriteJob& job, const std::vector<NameAt>& names, con
   return columns;
 }
 
+// The same, for a query that gives `width` columns.
+Columns ColumnsToFill(const WriteJob& job, const std::vector<NameAt>& names, const StaticPartition& fixed,
+                      size_t width) {
+  Columns columns = ColumnsToFill(job, names, fixed);
+  if (names.empty() && width < columns.size()) {
+    std::erase_if(columns, [](const Field* column) { return IsStateColumn(*column); });
+  }
+  return columns;
+}
+
 void CheckWidth(const WriteJob& job, const Columns& columns, size_t given, size_t offset) {
   if (given == columns.size()) return;
   std::vector<std::string> names;
@@ -108,7 +118,7 @@ QueryText TypedValues(const WriteJob& job, const InsertForm& insert, const Colum
 QueryText InsertedRows(const WriteJob& job, const InsertForm& insert, const StaticPartition& fixed) {
   const size_t offset = insert.query.begin;
   if (!insert.rows.empty()) {
-    const Columns columns = ColumnsToFill(job, insert.columns, fixed);
+    const Columns columns = ColumnsToFill(job, insert.columns, fixed, insert.rows[0].size());
     return CompleteRows(job, columns, TypedValues(job, insert, columns), offset);
   }
   QueryText given(job.statement);
@@ -118,7 +128,7 @@ QueryText InsertedRows(const WriteJob& job, const InsertForm& insert, const Stat
   if (insert.by_name) {
     for (const Field& field : described.fields) names.push_back({.parts = {field.name}, .offset = offset});
   }
-  const Columns columns = ColumnsToFill(job, names, fixed);
+  const Columns columns = ColumnsToFill(job, names, fixed, described.fields.size());
   CheckWidth(job, columns, described.fields.size(), offset);
   return CompleteRows(job, columns, given, offset);
 }
@@ -150,8 +160,8 @@ std::string UpsertRows(const WriteJob& job, const QueryText& rows) {
   query.text << Format(
       "SELECT CAST(CASE WHEN {0}._pos IS NULL THEN {1} WHEN row_number() OVER (PARTITION BY calve_new.n) = 1 THEN {2} "
       "ELSE {3} END AS BIGINT), {4}",
-      to.qualifier, std::to_underlying(RowAction::kInsert), std::to_underlying(RowAction::kUpdate),
-      std::to_underlying(RowAction::kDelete), RowIdentityColumns(to, true));
+      to.qualifier, std::to_underlying(EditAction::kInsert), std::to_underlying(EditAction::kUpdate),
+      std::to_underlying(EditAction::kDelete), RowIdentityColumns(to, true));
   for (size_t at = 0; at < schema.fields.size(); ++at) query.text << Format(", calve_new.c{}", at);
   query.text << " FROM (SELECT * FROM (SELECT *, row_number() OVER () AS n FROM (" << rows
              << Format(

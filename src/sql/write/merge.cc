@@ -34,11 +34,11 @@ class ClauseValues {
 
   void Write(const Field& column, QueryText& query) const {
     query.At(clause_.offset);
-    if (clause_.takes_all) {
+    if (clause_.takes_all && !IsStateColumn(column)) {
       query << Format("calve_store({}.{}, {})", source_, Backticked(column.name), column.id);
-    } else if (clause_.action == RowAction::kDelete) {
+    } else if (clause_.takes_all || clause_.action == EditAction::kDelete) {
       query << Format("calve_store(NULL, {})", column.id);
-    } else if (clause_.action == RowAction::kInsert && !values_.contains(column.id)) {
+    } else if (clause_.action == EditAction::kInsert && !values_.contains(column.id)) {
       query << Format("calve_default({})", column.id);
     } else {
       WriteField(column, job_.to.qualifier, query);
@@ -49,7 +49,7 @@ class ClauseValues {
   void Assign(const Assignment& assignment) {
     const NameAt& name = assignment.column;
     const std::vector<const Field*> path =
-        clause_.action == RowAction::kInsert ? std::vector{&job_.Column(name)} : job_.FieldsAlong(name);
+        clause_.action == EditAction::kInsert ? std::vector{&job_.Column(name)} : job_.FieldsAlong(name);
     const auto is_assigned = [&](const Field* field) { return values_.contains(field->id); };
     if (std::ranges::any_of(path, is_assigned) || opened_.contains(path.back()->id)) {
       job_.statement.FailAt(name.offset, Format("column {} is given twice", Quote(Join(name.parts, "."))));
@@ -117,7 +117,7 @@ void WriteGroups(const WriteJob& job, const std::vector<ClauseGroup>& groups, co
                  EditQuery& query) {
   query.has_rows = std::ranges::any_of(groups, [](const ClauseGroup& group) {
     return std::ranges::any_of(group.clauses,
-                               [](const RowClause& clause) { return clause.action != RowAction::kDelete; });
+                               [](const RowClause& clause) { return clause.action != EditAction::kDelete; });
   });
   query.text << "SELECT calve_row.act, calve_file, calve_pos" << (query.has_rows ? ", calve_id" : "");
   for (size_t at = 0; query.has_rows && at < job.to.schema().fields.size(); ++at) {
@@ -159,7 +159,7 @@ ReadCondition BindCondition(const WriteJob& job, TextSpan condition, TextSpan ot
 
 std::string Perform(const WriteJob& job, const FilteredForm& form) {
   UseColumns(job.engine, job.to.schema());
-  const bool updates = form.clause.action == RowAction::kUpdate;
+  const bool updates = form.clause.action == EditAction::kUpdate;
   const ReadCondition condition = BindCondition(job, form.where, form.others);
   if (!updates && form.others.empty() && condition.exact) {
     return Plural(DeleteMatching(job, *condition.exact).deleted, "row") + " deleted";
@@ -195,7 +195,7 @@ std::string Perform(const WriteJob& job, const MergeForm& merge) {
 
   // As in Spark, a row that is deleted whatever matches it may be matched many times.
   const bool only_deletes =
-      merge.matched.size() == 1 && merge.matched[0].action == RowAction::kDelete && merge.matched[0].condition.empty();
+      merge.matched.size() == 1 && merge.matched[0].action == EditAction::kDelete && merge.matched[0].condition.empty();
   EditQuery query{.text = QueryText(job.statement), .command = "merge", .matches_once = !only_deletes};
   if (merge.only_in_target.empty()) query.filter = BindCondition(job, merge.on, merge.source).covering;
   query.text << "WITH calve_source AS " << (groups.size() > 1 ? "MATERIALIZED" : "NOT MATERIALIZED")

@@ -53,9 +53,10 @@ class EditCollector {
     const CellBytes locations(*rows->column_data()[kFileColumn]);
     std::vector<uint8_t> is_written(rows->num_rows());
     for (int64_t row = 0; row < rows->num_rows(); ++row) {
-      const auto action = action_cells.IsNull(row) ? std::nullopt : std::optional(static_cast<RowAction>(actions[row]));
-      is_written[row] = action == RowAction::kInsert || action == RowAction::kUpdate ? 1 : 0;
-      if (action == RowAction::kInsert) {
+      const auto action =
+          action_cells.IsNull(row) ? std::nullopt : std::optional(static_cast<EditAction>(actions[row]));
+      is_written[row] = action == EditAction::kInsert || action == EditAction::kUpdate ? 1 : 0;
+      if (action == EditAction::kInsert) {
         ++counts_.inserted;
       } else if (rows->column_data()[kFileColumn]->IsValid(row)) {
         Touch(locations[row], positions[row], action);
@@ -83,7 +84,7 @@ class EditCollector {
   }
 
  private:
-  void Touch(std::string_view location, int64_t position, std::optional<RowAction> action) {
+  void Touch(std::string_view location, int64_t position, std::optional<EditAction> action) {
     if (last_ == files_.end() || last_->first != location) last_ = files_.find(location);
     if (last_ == files_.end()) last_ = files_.try_emplace(std::string(location)).first;
     TouchedRows& file = last_->second;
@@ -98,7 +99,7 @@ class EditCollector {
     }
     if (!action || file.removed.Contains(position)) return;
     file.removed.Add(position);
-    ++(action == RowAction::kUpdate ? counts_.updated : counts_.deleted);
+    ++(action == EditAction::kUpdate ? counts_.updated : counts_.deleted);
   }
 
   void Write(const arrow::RecordBatch& rows) {

@@ -10,7 +10,7 @@
 
 namespace calve {
 
-// A query that says what to do to which rows. Its columns are a RowAction or null; _file and _pos, which are null for
+// A query that says what to do to which rows. Its columns are a EditAction or null; _file and _pos, which are null for
 // a new row; and unless it only deletes, _row_id and the table's columns as they are to be.
 struct EditQuery {
   QueryText text;
