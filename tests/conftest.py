@@ -16,6 +16,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 from support.calve import ROOT, Calve  # noqa: E402
 from support.driver import Driver  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
+from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
 
 
@@ -47,6 +48,19 @@ def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kafka]:
     broker = Broker(tmp_path_factory.mktemp("kafka"))
     yield broker
     broker.stop()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def bucket(minio: Minio) -> Bucket:
+    """A new and empty one."""
+    return minio.bucket()
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "storage/local_storage.h"
+#include "storage/location.h"
 
 namespace calve {
 namespace {
@@ -95,6 +96,8 @@ std::vector<std::string> ConfigPaths(const CatalogChoice& choice) {
 
 CatalogConfig EmbeddedCatalog(const std::string& warehouse) {
   if (warehouse.empty()) Fail(ErrorKind::kUsage, "--warehouse needs a folder");
+  // SQLite needs a disk. The Hadoop catalog needs only the store.
+  if (IsRemote(warehouse)) return {.name = "default", .properties = {{"type", "hadoop"}, {"warehouse", warehouse}}};
   const std::shared_ptr<Storage> storage = LocalStorage();
   const std::string folder = storage->Canonical(warehouse);
   if (const auto info = storage->Stat(folder); info && !info->is_folder) {

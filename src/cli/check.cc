@@ -14,7 +14,8 @@ struct CheckFlags {
   OutputForm form = OutputForm::kTable;
 };
 
-CheckReport OpenAndCheck(const Context& context, const CheckFlags& flags) {
+CheckReport OpenAndCheck(Context context, const CheckFlags& flags) {
+  context.skips_cache = true;  // It is the store that is checked.
   std::optional<Table> table;
   try {
     table = context.OpenTable(flags.table);

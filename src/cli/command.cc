@@ -6,21 +6,45 @@
 
 #include "base/error.h"
 #include "storage/local_storage.h"
+#include "storage/location.h"
+#include "storage/open_storage.h"
 
 namespace calve {
+namespace {
+
+CatalogConfig ChosenCatalog(const Context& context) {
+  CatalogConfig config = ResolveCatalog(context.choice);
+  if (context.skips_cache) config.properties.erase("io.cache.dir");
+  return config;
+}
+
+// A table on the local disk needs no catalog, so none need be chosen.
+std::shared_ptr<Storage> StorageForPath(const Context& context, const std::string& path) {
+  try {
+    return context.OpenStorage();
+  } catch (const Error&) {
+    if (IsRemote(path)) throw;
+    return OpenStorage({}, context.MakeRuntime());
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<Catalog> Context::OpenCatalog() const {
-  return calve::OpenCatalog(ResolveCatalog(choice), MakeRuntime());
+  return calve::OpenCatalog(ChosenCatalog(*this), MakeRuntime());
+}
+
+std::shared_ptr<Storage> Context::OpenStorage() const {
+  return calve::OpenStorage({.properties = ChosenCatalog(*this).properties}, MakeRuntime());
 }
 
 Table Context::OpenTable(const std::string& name_or_path) const {
-  const std::shared_ptr<Storage> storage = LocalStorage();
   // What could be a name is one, so that a file called demo.events never hides the table.
   const bool is_quoted = name_or_path.find_first_of("`\"") != std::string::npos;
   const bool cannot_be_name =
       !name_or_path.contains('.') || name_or_path.starts_with('.') || name_or_path.contains(".metadata.json");
-  if ((name_or_path.contains('/') && !is_quoted) || (cannot_be_name && storage->Stat(name_or_path))) {
-    return Table::ReadOnly(LoadFromPath(storage, name_or_path), MakeRuntime());
+  if ((name_or_path.contains('/') && !is_quoted) || (cannot_be_name && LocalStorage()->Stat(name_or_path))) {
+    return Table::ReadOnly(LoadFromPath(StorageForPath(*this, name_or_path), name_or_path), MakeRuntime());
   }
   return Table::Load(OpenCatalog(), ParseTableName(name_or_path), MakeRuntime());
 }

@@ -21,10 +21,14 @@ struct Context {
   CatalogChoice choice;
   int64_t threads = 0;
   bool logs_json = false;
-  int exit_status = 0;  // For a command that ends without an error.
+  bool skips_cache = false;  // Of remote files.
+  int exit_status = 0;       // For a command that ends without an error.
 
   Runtime MakeRuntime() const { return SystemRuntime(static_cast<int>(threads)); }
   std::shared_ptr<Catalog> OpenCatalog() const;
+
+  // For files that belong to no table, with the properties of the chosen catalog.
+  std::shared_ptr<Storage> OpenStorage() const;
 
   // For commands that only read: by name, or by the path of a table's folder or metadata file.
   Table OpenTable(const std::string& name_or_path) const;

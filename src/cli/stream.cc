@@ -6,7 +6,6 @@
 #include "cli/ingest/format_flags.h"
 #include "cli/kafka_flags.h"
 #include "cli/print.h"
-#include "storage/local_storage.h"
 #include "stream/admin.h"
 #include "stream/table_source/table_positions.h"
 
@@ -140,7 +139,7 @@ void AddStreamCommand(CLI::App& program, Context& context) {
   AddResetFlags(reset, flags->reset);
   reset.callback([flags, &context] {
     Table table = TableToChange(context, *flags);
-    ResetStream(table, flags->name(), flags->reset, *LocalStorage());
+    ResetStream(table, flags->name(), flags->reset, *context.OpenStorage());
     Log(LogLevel::kNotice, Format("reset stream {} of {}", flags->name(), table.Label()));
   });
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -29,6 +30,12 @@ class Calve:
         inherited = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"}
+        # A table may name a remote file. Unless the test says where its store is, that is a port of ours that refuses.
+        self._nowhere = socket.socket()
+        self._nowhere.bind(("127.0.0.1", 0))
+        self.nowhere = f"http://127.0.0.1:{self._nowhere.getsockname()[1]}"
+        self.env |= dict.fromkeys(("AWS_ENDPOINT_URL", "http_proxy", "https_proxy"), self.nowhere)
+        self.env["no_proxy"] = "127.0.0.1,localhost"
         self._started: list[subprocess.Popen[str]] = []
         self._catalog: SqlCatalog | None = None
 
@@ -117,6 +124,7 @@ class Calve:
         return self.catalog.load_table(table)
 
     def close(self) -> None:
+        self._nowhere.close()
         for process in self._started:
             with process:
                 process.kill()

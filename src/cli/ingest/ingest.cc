@@ -15,7 +15,6 @@
 #include "cli/stop_signals.h"
 #include "data/output/text_table.h"
 #include "spec/sql_tokens.h"
-#include "storage/local_storage.h"
 #include "stream/dead_letters/letters.h"
 #include "stream/routing/name_template.h"
 
@@ -83,7 +82,7 @@ void RunLoad(Context& context, const IngestOptions& options, const std::function
 void RunDry(const Context& context, const IngestOptions& options, OutputForm form) {
   constexpr int64_t kRowsShown = 10;
   const IngestPreview preview =
-      PreviewIngest(context.OpenCatalog(), LocalStorage(), options, context.MakeRuntime(), kRowsShown);
+      PreviewIngest(context.OpenCatalog(), context.OpenStorage(), options, context.MakeRuntime(), kRowsShown);
   // As JSON, standard output has the rows alone.
   for (const Field& field : preview.schema.fields) {
     const std::string line =
@@ -208,8 +207,8 @@ void AddIngestCommand(CLI::App& program, Context& context) {
       const Runtime runtime = context.MakeRuntime();
       const IngestOptions whole = WithRegistry(options, flags->registry, runtime, monitor);
       return flags->routing.is_on()
-                 ? IngestRouted(supervision.catalog(), LocalStorage(), whole, flags->routing, runtime, monitor)
-                 : Ingest(supervision.catalog(), LocalStorage(), whole, runtime, monitor);
+                 ? IngestRouted(supervision.catalog(), context.OpenStorage(), whole, flags->routing, runtime, monitor)
+                 : Ingest(supervision.catalog(), context.OpenStorage(), whole, runtime, monitor);
     });
   });
 }

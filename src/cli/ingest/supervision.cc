@@ -1,7 +1,6 @@
 #include "cli/ingest/supervision.h"
 
 #include "base/log.h"
-#include "storage/local_storage.h"
 
 namespace calve {
 namespace {
@@ -50,7 +49,7 @@ Supervision::Supervision(const Context& context, const IngestOptions& options, c
                          IngestMonitor& monitor)
     : catalog_(OpenPatientCatalog(context, options.follow, monitor)) {
   if (!flags.port) return;
-  status_ = std::make_unique<IngestStatus>(options, monitor, catalog_, LocalStorage(), context.MakeRuntime());
+  status_ = std::make_unique<IngestStatus>(options, monitor, catalog_, context.OpenStorage(), context.MakeRuntime());
   server_ = std::make_unique<StatusServer>(*status_, flags.host, *flags.port);
   Log(LogLevel::kNotice, Format("Metrics:  {}/metrics", server_->url()));
 }

@@ -41,7 +41,12 @@ void SignForAws(HttpRequest& request, std::string_view base_url, const AwsSignin
   config.SetRegion(scope.region.c_str());
   config.SetService(scope.service.c_str());
   config.SetSigningTimepoint(Aws::Crt::DateTime(static_cast<uint64_t>(now_ms)));
-  config.SetSignedBodyValue(HashingUtils::HexEncode(HashingUtils::CalculateSHA256(request.body)).c_str());
+  const bool is_s3 = scope.service == "s3";
+  config.SetUseDoubleUriEncode(!is_s3);
+  config.SetShouldNormalizeUriPath(!is_s3);
+  config.SetSignedBodyValue(is_s3 && request.headers.contains("Content-MD5")  // Which is signed, and covers the body.
+                                ? "UNSIGNED-PAYLOAD"
+                                : HashingUtils::HexEncode(HashingUtils::CalculateSHA256(request.body)).c_str());
   config.SetSignedBodyHeader(Aws::Crt::Auth::SignedBodyHeaderType::XAmzContentSha256);
   config.SetCredentials(std::make_shared<Aws::Crt::Auth::Credentials>(
       CursorOver(credentials.access_key_id), CursorOver(credentials.secret_access_key),

@@ -10,7 +10,7 @@
 namespace calve {
 
 struct AwsSigningScope {
-  std::string service;  // As AWS names it for signing: "glue", "kms", "execute-api". Not "s3", whose rules differ.
+  std::string service;  // As AWS names it for signing: "s3", "glue", "kms", "execute-api".
   std::string region;
 };
 

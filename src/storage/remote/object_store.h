@@ -82,8 +82,8 @@ class ObjectStore {
 
   virtual std::optional<ObjectInfo> Head(const std::string& key) = 0;
 
-  // What is directly under `prefix`, which is empty or ends in a slash. `page` is empty or an earlier page's `next`.
-  // `most` is a hint.
+  // The objects whose keys begin with `prefix` and have no slash after it, and the folders that hold the others. More
+  // of the same folder does no harm. `page` is empty or an earlier page's `next`; `most` is a hint.
   virtual ObjectPage List(const std::string& prefix, const std::string& page, int most) = 0;
 
   // False only if kIfAbsent found the key taken.
