@@ -45,6 +45,10 @@ struct ReadRequest {
 
   // If given, parts of the file that hold none of these rows may be left out.
   std::shared_ptr<const PositionSet> positions;
+
+  // Lets a top-level column keep the form that the file has it in, batch by batch: a decimal as decimal32 or decimal64,
+  // and text or bytes as 32-bit indexes into a dictionary. The batch's schema then says so.
+  bool compact = false;
 };
 
 struct FileBatch {

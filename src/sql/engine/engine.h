@@ -24,7 +24,7 @@ class Engine {
   // Errors are calve::Error, and point at the place in the user's text. Ends soon after scope.interrupted is set.
   void Run(const EngineText& statement, ResultSink& sink);
 
-  // The same for a query whose columns, by position, have the engine's types for `as`.
+  // The same for a query whose columns are cast, by position, to those of `as`. Nulls are not checked.
   void Run(const EngineText& query, const Schema& as, ResultSink& sink);
 
   // The columns that a query would give.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,5 +12,15 @@ namespace calve {
 // parts, to be quoted for DuckDB. It reads no catalog, and gives back unchanged a name that needs no change. A
 // namespace is one part, as NamespaceToString() spells it.
 std::vector<std::string> ToEngineName(const Scope& scope, std::vector<std::string> parts);
+
+// The name under which DuckDB knows one of the scope's catalogs: its own, unless DuckDB keeps that for itself or cannot
+// tell it from another's.
+std::string AttachedName(const Scope& scope, const std::string& catalog);
+
+// The namespace that DuckDB is told is current when the scope has none.
+inline constexpr std::string_view kNoNamespace = "(none)";
+
+// `wanted` if it is among `names`, or else the only one that differs from it just by case.
+std::optional<std::string> MatchName(const std::vector<std::string>& names, const std::string& wanted);
 
 }  // namespace calve

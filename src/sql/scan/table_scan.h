@@ -1,18 +1,15 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <memory>
 
-#include "spec/expression.h"
+#include "sql/scan/table_files.h"
 
+// Reads a table through PlanScan() and TaskReader.
 namespace calve {
 
-class TableEntry;
-
-// Reads the entry's rows through PlanScan() and TaskReader.
-duckdb::TableFunction TableScanFunction(TableEntry& entry, duckdb::unique_ptr<duckdb::FunctionData>& bind_data);
-
-// Passes every row that the plan's scans of that table can give, and usually few others: what a change must find
-// unchanged when it commits.
-Expression RowsReadBy(const duckdb::PhysicalOperator& plan, const TableEntry& entry);
+duckdb::TableFunction TableScanFunction();
+duckdb::unique_ptr<duckdb::FunctionData> BindTableScan(duckdb::TableCatalogEntry& entry,
+                                                       std::shared_ptr<TableFiles> table);
 
 }  // namespace calve

@@ -129,7 +129,7 @@ class TaskReader::State {
     return file_filters_.at(table_.metadata().SpecById(file.spec_id).id).MustMatch(file);
   }
 
-  SplitCursor Open(const FileTask& task, const FileSplit& split) {
+  SplitCursor Open(const FileTask& task, const FileSplit& split, const ReadHints& hints = {}) {
     const DataFile& file = task.data.file;
     const bool filtered = !AllRowsMatch(file);
     SplitCursor cursor{.data = &task.data,
@@ -142,11 +142,12 @@ class TaskReader::State {
     ReadRequest request{.projection = cursor.schema,
                         .constants = IdentityConstants(table_.metadata(), file),
                         .name_mapping = name_mapping_,
-                        .filter = filtered ? stored_filter_ : Expression(),
+                        .filter = filtered ? And(stored_filter_, hints.wanted) : hints.wanted,
                         .counts = counts_,
                         .split_begin = split.begin,
                         .split_end = split.end,
-                        .positions = split.positions};
+                        .positions = split.positions,
+                        .compact = hints.compact && !filtered && cursor.equality_filters.empty()};
     request.constants[kFileColumnId] = request.constants[kPositionColumnId] = {};  // Filled in afterwards.
     cursor.reader = OpenFileReader(table_.storage(), file, std::move(request));
     return cursor;
@@ -178,8 +179,9 @@ void TaskReader::Read(const FileTask& task, const std::function<void(const Batch
   while (const Batch batch = next()) consume(batch);
 }
 
-std::move_only_function<Batch()> TaskReader::Open(const FileTask& task, const FileSplit& split) const {
-  return state_->Open(task, split);
+std::move_only_function<Batch()> TaskReader::Open(const FileTask& task, const FileSplit& split,
+                                                  const ReadHints& hints) const {
+  return state_->Open(task, split, hints);
 }
 
 bool TaskReader::AllRowsMatch(const DataFile& file) const { return state_->AllRowsMatch(file); }

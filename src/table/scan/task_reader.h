@@ -16,6 +16,12 @@ struct FileSplit {
   std::shared_ptr<const PositionSet> positions;  // If given, only these rows. Pages that hold none are not read.
 };
 
+// For a caller that tests the rows itself.
+struct ReadHints {
+  Expression wanted;     // Parts of the file in which no row passes may be left out. Of the table's own columns.
+  bool compact = false;  // Columns may have the compact forms of ReadRequest.
+};
+
 // Splits that are worth reading side by side, in order. Together they hold each row of the file once.
 std::vector<FileSplit> SplitsOf(const DataFile& file);
 
@@ -32,7 +38,8 @@ class TaskReader {
   void Read(const FileTask& task, const std::function<void(const Batch&)>& consume) const;
 
   // The same for one split, a batch at each call and then null. It must not outlive this reader or the task.
-  std::move_only_function<Batch()> Open(const FileTask& task, const FileSplit& split) const;
+  std::move_only_function<Batch()> Open(const FileTask& task, const FileSplit& split,
+                                        const ReadHints& hints = {}) const;
 
   // Whether the file's partition and metrics prove that all its rows match.
   bool AllRowsMatch(const DataFile& file) const;

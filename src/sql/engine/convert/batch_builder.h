@@ -6,16 +6,20 @@
 
 #include "data/arrow_schema.h"
 
+namespace arrow {
+class RecordBatchBuilder;
+}
+
 namespace calve {
 
 // Gathers DuckDB's chunks into Arrow batches of an Iceberg schema. For one thread at a time.
 class BatchBuilder {
  public:
-  BatchBuilder(duckdb::ClientContext& context, const Schema& schema);
+  BatchBuilder(duckdb::ClientContext& context, Schema schema);
   ~BatchBuilder();
 
   // Takes the chunk's columns from `first_column` on, cast where they are not of ToEngineType(). A value that its type
-  // cannot hold, or a null in a required field, is a kInvalid error that names the column; the builder is then spent.
+  // cannot hold is a kInvalid error that names the column, and spends the builder. Nulls are not checked.
   void Append(duckdb::DataChunk& chunk, size_t first_column = 0);
 
   int64_t rows() const { return rows_; }
@@ -26,13 +30,13 @@ class BatchBuilder {
   // Hands over what it holds, and starts again.
   Batch Finish();
 
-  class Column;
-
  private:
   duckdb::ClientContext* context_;
-  std::shared_ptr<arrow::Schema> arrow_schema_;
-  std::vector<std::unique_ptr<Column>> columns_;
+  Schema schema_;
+  duckdb::vector<duckdb::LogicalType> types_;
+  std::unique_ptr<arrow::RecordBatchBuilder> columns_;
   int64_t rows_ = 0;
+  int64_t bytes_ = 0;
 };
 
 }  // namespace calve

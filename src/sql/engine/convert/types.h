@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace calve {
 
 duckdb::LogicalType ToEngineType(const Type& type);
 duckdb::vector<duckdb::LogicalType> ToEngineTypes(const Schema& schema);
+
+// The fields' own names, but with "_1" and so on after one that differs from an earlier one only by case.
+std::vector<std::string> EngineNames(const std::vector<Field>& fields);
 
 // The nearest type that holds the values; a string where there is none. Nested fields are optional and have no ids.
 Type FromEngineType(const duckdb::LogicalType& type);

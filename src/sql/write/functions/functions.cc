@@ -131,7 +131,7 @@ duckdb::unique_ptr<duckdb::Expression> BindDefault(duckdb::FunctionBindExpressio
     duckdb::Vector cell(ToEngineType(field.type));
     if (IsNull(field.write_default))
       return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(cell.GetType()));
-    FillVector(input.context, field.type, ConstantColumn(field.type, field.write_default, 1)->data(), 0, 1, cell);
+    VectorFiller(field).Fill(ConstantColumn(field.type, field.write_default, 1)->data(), {.count = 1}, cell);
     return duckdb::make_uniq<duckdb::BoundConstantExpression>(cell.GetValue(0));
   });
 }
