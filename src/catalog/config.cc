@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "catalog/configured_catalogs.h"
 #include "storage/local_storage.h"
 #include "storage/location.h"
 
@@ -36,7 +37,8 @@ void FlattenInto(Properties& properties, const YAML::Node& map, const std::strin
 }
 
 struct ConfigFile {
-  std::vector<std::string> catalog_names;
+  std::vector<std::string> catalog_names;  // In quotes.
+  std::vector<std::string> plain_names;
   std::optional<CatalogConfig> wanted;
 };
 
@@ -54,6 +56,7 @@ ConfigFile ParseConfig(const std::string& text, const std::string& wanted_name) 
   for (const auto& entry : catalogs) {
     if (!entry.second.IsMap()) Fail(ErrorKind::kUsage, "{}", kShape);
     file.catalog_names.push_back(Quote(entry.first.Scalar()));
+    file.plain_names.push_back(entry.first.Scalar());
     if (entry.first.Scalar() != wanted_name) continue;
     int entries = 0;
     FlattenInto(file.wanted.emplace(wanted_name).properties, entry.second, "", 0, entries);
@@ -133,6 +136,12 @@ CatalogConfig DefaultCatalog(const CatalogChoice& choice) {
 }
 
 }  // namespace
+
+std::vector<std::string> ConfiguredCatalogs(const std::optional<std::string>& config) {
+  std::vector<std::string> names;
+  for (const std::string& path : ConfigPaths({.config = config})) names.append_range(ReadConfig(path, "").plain_names);
+  return names;
+}
 
 CatalogConfig ResolveCatalog(const CatalogChoice& flags) {
   if (flags.warehouse && flags.catalog) Fail(ErrorKind::kUsage, "give --warehouse or --catalog, not both");

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "catalog/config.h"
+#include "sql/text/statement.h"
 #include "sql/write/transaction.h"
 
 namespace calve {
@@ -21,6 +23,14 @@ struct FullName {
 struct OpenedCatalog {
   CatalogConfig config;
   std::shared_ptr<Catalog> catalog;
+  Namespace default_space = {"default"};  // Current after USE CATALOG. It need not exist.
+};
+
+// A table or view that the engine holds until the session ends.
+struct Temporary {
+  std::string name;
+  bool is_view = false;
+  Statement source;  // What created it.
 };
 
 // CREATE TEMPORARY TABLE ... WITH ('connector' = ...): a description of something outside the catalogs.
@@ -32,12 +42,14 @@ struct Scope {
   int64_t memory_limit = int64_t{1} << 30;
   std::string spill_folder;
 
+  std::optional<std::string> config_file;  // For catalogs that are opened by name.
   std::map<std::string, OpenedCatalog> catalogs;
   std::string current_catalog;
   Namespace current_space;
 
   Properties settings;  // From SET 'key' = 'value'.
   std::map<std::string, std::shared_ptr<const ConnectorTable>> connector_tables;
+  std::map<std::string, Temporary> temporaries;  // By FoldName().
   SqlTransaction transaction;
 
   // Set from any thread or a signal handler, to end the running statement.

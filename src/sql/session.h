@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/config.h"
 #include "sql/result_sink.h"
@@ -11,6 +13,7 @@ namespace calve {
 
 struct SqlOptions {
   CatalogConfig catalog;  // The one that is current at the start.
+  std::optional<std::string> config_file;  // As --config, for the catalogs that statements name.
   int64_t memory_limit = int64_t{1} << 30;
   std::string spill_folder;
 };
@@ -27,6 +30,13 @@ class SqlSession {
 
   // Ends the running statement. For any thread or a signal handler.
   void Interrupt() noexcept;
+
+  // The words that may stand at the end of `text`, a statement so far, as it would spell them. Never fails.
+  std::vector<std::string> Complete(const std::string& text);
+
+  // The current catalog and namespace, as "lake.db".
+  std::string Position() const;
+  bool in_transaction() const;
 
  private:
   class State;

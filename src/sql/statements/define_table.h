@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "sql/scope.h"
@@ -7,7 +8,10 @@
 
 namespace calve {
 
-// The table that the statement names. Its namespace must exist, and no view may have its name.
+// Whether a property describes the rows or files of its table, and so is not part of a definition.
+bool IsPropertyOfContents(std::string_view key);
+
+// The table that the statement names. No view may have its name.
 FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statement);
 
 // Creates the table as the statement defines it or, after OR REPLACE, gives an existing one that definition and no

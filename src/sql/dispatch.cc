@@ -1,0 +1,49 @@
+#include "sql/dispatch.h"
+
+#include <array>
+
+#include "sql/procedures/call.h"
+#include "sql/statements/handlers.h"
+#include "sql/text/syntax.h"
+#include "sql/write/write.h"
+
+namespace calve {
+namespace {
+
+bool RunProcedure(const StatementRun& run) {
+  if (!IsProcedureCall(run.statement)) return false;
+  RunCall(run.scope, run.statement, run.sink);
+  return true;
+}
+
+bool RunRowChange(const StatementRun& run) { return RunWrite(run.scope, run.engine(), run.statement, run.sink); }
+
+// Those that may need no engine come first, since it takes a while to start.
+constexpr auto kHandlers = std::to_array<StatementHandler>({
+    RunCatalogStatement,
+    RunUse,
+    RunDatabaseStatement,
+    RunSetting,
+    RunTransactionControl,
+    RunShow,
+    RunDescribe,
+    RunTemporaryStatement,
+    RunCreateTable,
+    RunDropTable,
+    RunAlterTable,
+    RunComment,
+    RunViewStatement,
+    RunProcedure,
+    RunRowChange,
+});
+
+}  // namespace
+
+void Dispatch(const StatementRun& run) {
+  for (const StatementHandler handler : kHandlers) {
+    if (handler(run)) return;
+  }
+  RunInEngine(run);
+}
+
+}  // namespace calve

@@ -1,0 +1,106 @@
+// SET and RESET of Flink's and Spark's keys. A key of one bare word is the engine's.
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "sql/statements/handlers.h"
+#include "sql/statements/objects.h"
+#include "sql/statements/show/listing.h"
+
+namespace calve {
+namespace {
+
+// The statements that read these check their values.
+constexpr auto kSettings = std::to_array<std::string_view>({
+    "execution.checkpointing.interval",
+    "execution.runtime-mode",
+    "pipeline.accept-changed-query",
+    "pipeline.add-to-existing-rows",
+    "pipeline.checkpoint-rows",
+    "pipeline.name",
+    "spark.sql.session.timeZone",
+    "spark.sql.sources.partitionOverwriteMode",
+    "spark.wap.branch",
+    "spark.wap.id",
+    "table.exec.on-error",
+    "table.local-time-zone",
+});
+
+// The beginnings of keys that tune a cluster or its client, and change no result.
+constexpr auto kIdleSettings = std::to_array<std::string_view>({
+    "execution.checkpointing.", "jobmanager.", "parallelism.default", "pipeline.operator-chaining", "restart-strategy",
+    "spark.executor.", "spark.sql.adaptive.", "spark.sql.shuffle.partitions", "sql-client.", "state.", "table.dml-sync",
+    "table.dynamic-table-options.enabled", "table.exec.iceberg.", "table.exec.mini-batch.", "table.exec.resource.",
+    "table.optimizer.", "taskmanager.",
+});
+
+bool IsTimeZoneKey(std::string_view key) { return key == "table.local-time-zone" || key == "spark.sql.session.timeZone"; }
+
+bool IsEngineSetting(const SqlTokens& tokens) {
+  return tokens.Peek().kind == SqlToken::Kind::kWord && !tokens.Peek(1).Is(".") && !tokens.Peek(1).Is("-");
+}
+
+// False for one that has no effect.
+bool CheckSettingKey(const StatementRun& run, size_t offset, const std::string& key) {
+  if (std::ranges::contains(kSettings, key)) return true;
+  if (std::ranges::none_of(kIdleSettings, [&](std::string_view start) { return key.starts_with(start); })) {
+    run.statement.FailAt(offset, Format("there is no setting {}", Quote(key)));
+  }
+  return false;
+}
+
+void ListSettings(const StatementRun& run, const Properties& settings) {
+  Listing listing({"key", "value"});
+  for (const auto& [key, value] : Redacted(settings)) listing.Add({key, value});
+  listing.Send(run.sink);
+}
+
+void SetKey(const StatementRun& run, SqlTokens& tokens) {
+  Properties& settings = run.scope.settings;
+  if (tokens.at_end()) return ListSettings(run, settings);
+  const size_t offset = tokens.Peek().offset;
+  const std::string key = TakeOptionKey(tokens);
+  const bool has_effect = CheckSettingKey(run, offset, key);
+  if (tokens.at_end()) return ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
+  tokens.Expect("=");
+  // Spark's values stand bare, as in Europe/Paris.
+  const bool is_bare = tokens.Peek().kind == SqlToken::Kind::kWord || tokens.Peek().kind == SqlToken::Kind::kNumber;
+  const std::string value = is_bare ? TakeUntil(tokens, run.statement).text : TakeOptionValue(tokens);
+  tokens.ExpectEnd();
+  if (!has_effect) return run.sink.Remark(Format("{} has no effect in Calve", Quote(key)));
+  if (IsTimeZoneKey(key)) {
+    RunQuietly(run, "SET GLOBAL TimeZone = " + SqlString(value));
+    std::erase_if(settings, [](const auto& entry) { return IsTimeZoneKey(entry.first); });
+  }
+  settings[key] = value;
+}
+
+void ResetKeys(const StatementRun& run, SqlTokens& tokens) {
+  Properties& settings = run.scope.settings;
+  auto keys = settings | std::views::keys | std::ranges::to<std::vector>();
+  if (!tokens.at_end()) {
+    const size_t offset = tokens.Peek().offset;
+    keys = {TakeOptionKey(tokens)};
+    tokens.ExpectEnd();
+    CheckSettingKey(run, offset, keys.front());
+  }
+  for (const std::string& key : keys) {
+    if (settings.erase(key) > 0 && IsTimeZoneKey(key)) RunQuietly(run, "SET GLOBAL TimeZone = 'UTC'");
+  }
+}
+
+}  // namespace
+
+bool RunSetting(const StatementRun& run) {
+  SqlTokens tokens = TokensOf(run.statement);
+  const bool sets = tokens.TakeIf("SET");
+  if ((!sets && !tokens.TakeIf("RESET")) || IsEngineSetting(tokens)) return false;
+  if (sets) {
+    SetKey(run, tokens);
+  } else {
+    ResetKeys(run, tokens);
+  }
+  return true;
+}
+
+}  // namespace calve
