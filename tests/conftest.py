@@ -18,6 +18,7 @@ from support.driver import Driver  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
+from support.sql import Connection  # noqa: E402
 
 
 @pytest.fixture
@@ -32,6 +33,13 @@ def driver(calve: Calve) -> Iterator[Driver]:
     library = Driver(calve)
     yield library
     library.close()
+
+
+@pytest.fixture
+def sql(calve: Calve) -> Iterator[Connection]:
+    connection = Connection(calve)
+    yield connection
+    connection.close()
 
 
 @pytest.fixture

@@ -186,10 +186,7 @@ void AddChangesCommand(CLI::App& program, Context& context) {
   AddKafkaSettingsFlag(command, flags->kafka);
   command.get_option("--kafka")->needs("--publish");
   SpillOptions& spill = flags->options.changes.spill;
-  AddSizeFlag(command, "--memory-limit", [&](int64_t bytes) { spill.memory_limit = bytes / 4; }, "Default: 1GiB");
-  command.add_option("--spill-dir", spill.folder, "For temporary files (default: TMPDIR)")
-      ->type_name("DIR")
-      ->check(CLI::ExistingDirectory.description(""));
+  AddMemoryFlags(command, [&](int64_t bytes) { spill.memory_limit = bytes / 4; }, spill.folder);
   CLI::Option* list = command.add_flag("--list-consumers", flags->lists_consumers, "Show the consumers instead");
   command.add_option("--forget-consumer", flags->forget, "Remove a consumer's tags, so that its snapshot can expire")
       ->type_name("NAME")

@@ -102,4 +102,11 @@ CLI::Option* AddSizeFlag(CLI::App& command, const std::string& name, const std::
   return command.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
 }
 
+void AddMemoryFlags(CLI::App& command, const std::function<void(int64_t)>& set_limit, std::string& spill_folder) {
+  AddSizeFlag(command, "--memory-limit", set_limit, "Default: 1GiB");
+  command.add_option("--spill-dir", spill_folder, "For temporary files (default: TMPDIR)")
+      ->type_name("DIR")
+      ->check(CLI::ExistingDirectory.description(""));
+}
+
 }  // namespace calve

@@ -45,6 +45,7 @@ void AddMaintainCommand(CLI::App& program, Context& context);
 void AddRetryCommand(CLI::App& program, Context& context);
 void AddRetypeCommand(CLI::App& program, Context& context);
 void AddScanCommand(CLI::App& program, Context& context);
+void AddSqlCommand(CLI::App& program, Context& context);
 void AddStreamCommand(CLI::App& program, Context& context);
 
 // Each example is a whole command line, for --help.
@@ -78,5 +79,8 @@ CLI::Option* AddNumberFlag(CLI::App& command, const std::string& name, int64_t l
                            const std::function<void(int64_t)>& set, const std::string& help);
 CLI::Option* AddSizeFlag(CLI::App& command, const std::string& name, const std::function<void(int64_t)>& set,
                          const std::string& help);
+
+// --memory-limit and --spill-dir.
+void AddMemoryFlags(CLI::App& command, const std::function<void(int64_t)>& set_limit, std::string& spill_folder);
 
 }  // namespace calve

@@ -127,12 +127,8 @@ void AddCompactionFlags(CLI::App& command, MaintainOptions& options) {
       [&](int64_t count) { compaction.min_input_files = count; }, "Merge no fewer small files than this (default: 2)");
   command.add_flag("--rewrite-all", compaction.rewrite_all, "Rewrite every file, whatever its size and deletes");
   // The program itself takes the rest.
-  AddSizeFlag(
-      command, "--memory-limit", [&](int64_t bytes) { options.limits.memory_bytes = bytes - (bytes / 4); },
-      "Default: 1GiB");
-  command.add_option("--spill-dir", options.limits.spill_folder, "For temporary files (default: TMPDIR)")
-      ->type_name("DIR")
-      ->check(CLI::ExistingDirectory.description(""));
+  AddMemoryFlags(
+      command, [&](int64_t bytes) { options.limits.memory_bytes = bytes - (bytes / 4); }, options.limits.spill_folder);
 }
 
 void AddRetentionFlags(CLI::App& command, MaintainFlags& flags) {

@@ -4,17 +4,10 @@
 
 #include "sql/procedures/call.h"
 #include "sql/statements/handlers.h"
-#include "sql/text/syntax.h"
 #include "sql/write/write.h"
 
 namespace calve {
 namespace {
-
-bool RunProcedure(const StatementRun& run) {
-  if (!IsProcedureCall(run.statement)) return false;
-  RunCall(run.scope, run.statement, run.sink);
-  return true;
-}
 
 bool RunRowChange(const StatementRun& run) { return RunWrite(run.scope, run.engine(), run.statement, run.sink); }
 

@@ -43,10 +43,9 @@ SqlSession::~SqlSession() = default;
 void SqlSession::Execute(const Statement& statement, ResultSink& sink) {
   try {
     OpenMentionedCatalogs(state_->scope, statement);
-    Dispatch({.statement = statement,
-              .scope = state_->scope,
-              .sink = sink,
-              .engine = [this]() -> Engine& { return state_->StartedEngine(); }});
+    Dispatch({.statement = statement, .scope = state_->scope, .sink = sink, .engine = [this]() -> Engine& {
+                return state_->StartedEngine();
+              }});
   } catch (const Error& error) {
     state_->EndStatement();
     if (ShowsPlace(error.what())) throw;
@@ -60,9 +59,9 @@ void SqlSession::Execute(const Statement& statement, ResultSink& sink) {
 
 void SqlSession::Interrupt() noexcept { state_->scope.interrupted = true; }
 
-std::vector<std::string> SqlSession::Complete(const std::string& text) {
-  return CompletionsOf(state_->scope, text);
-}
+void SqlSession::Resume() noexcept { state_->scope.interrupted = false; }
+
+std::vector<std::string> SqlSession::Complete(const std::string& text) { return CompletionsOf(state_->scope, text); }
 
 std::string SqlSession::Position() const {
   return Format("{}.{}", state_->scope.current_catalog, NamespaceToString(state_->scope.current_space));

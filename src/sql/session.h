@@ -12,7 +12,7 @@
 namespace calve {
 
 struct SqlOptions {
-  CatalogConfig catalog;  // The one that is current at the start.
+  CatalogConfig catalog;                   // The one that is current at the start.
   std::optional<std::string> config_file;  // As --config, for the catalogs that statements name.
   int64_t memory_limit = int64_t{1} << 30;
   std::string spill_folder;
@@ -28,8 +28,9 @@ class SqlSession {
   // keeps the checkpoints that it has committed.
   void Execute(const Statement& statement, ResultSink& sink);
 
-  // Ends the running statement. For any thread or a signal handler.
+  // Ends the running statement or, if there is none, the next. For any thread or a signal handler.
   void Interrupt() noexcept;
+  void Resume() noexcept;  // Takes back an interrupt that no statement has met.
 
   // The words that may stand at the end of `text`, a statement so far, as it would spell them. Never fails.
   std::vector<std::string> Complete(const std::string& text);

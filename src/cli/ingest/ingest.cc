@@ -151,10 +151,7 @@ void AddCheckpointFlags(CLI::App& command, IngestOptions& options) {
 }
 
 void AddResourceFlags(CLI::App& command, IngestOptions& options) {
-  AddSizeFlag(command, "--memory-limit", [&](int64_t bytes) { options.memory_limit = bytes; }, "Default: 1GiB");
-  command.add_option("--spill-dir", options.spill_folder, "For temporary files (default: TMPDIR)")
-      ->type_name("DIR")
-      ->check(CLI::ExistingDirectory.description(""));
+  AddMemoryFlags(command, [&](int64_t bytes) { options.memory_limit = bytes; }, options.spill_folder);
   AddSizeFlag(
       command, "--chunk-size", [&](int64_t bytes) { options.chunk_bytes = bytes; },
       "What a thread decodes at a time (default: up to 1MiB)");

@@ -9,10 +9,10 @@ namespace calve {
 namespace {
 
 constexpr auto kPatternLetters = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"yyyy", "%Y"}, {"uuuu", "%Y"}, {"yy", "%y"},  {"MMMM", "%B"}, {"MMM", "%b"},    {"MM", "%m"},
-    {"M", "%-m"},   {"dd", "%d"},   {"d", "%-d"},  {"DDD", "%j"},  {"EEEE", "%A"},   {"EEE", "%a"},
-    {"E", "%a"},    {"HH", "%H"},   {"H", "%-H"},  {"hh", "%I"},   {"h", "%-I"},     {"mm", "%M"},
-    {"m", "%-M"},   {"ss", "%S"},   {"s", "%-S"},  {"SSS", "%g"},  {"SSSSSS", "%f"}, {"a", "%p"},
+    {"yyyy", "%Y"}, {"uuuu", "%Y"}, {"yy", "%y"}, {"MMMM", "%B"}, {"MMM", "%b"},    {"MM", "%m"},
+    {"M", "%-m"},   {"dd", "%d"},   {"d", "%-d"}, {"DDD", "%j"},  {"EEEE", "%A"},   {"EEE", "%a"},
+    {"E", "%a"},    {"HH", "%H"},   {"H", "%-H"}, {"hh", "%I"},   {"h", "%-I"},     {"mm", "%M"},
+    {"m", "%-M"},   {"ss", "%S"},   {"s", "%-S"}, {"SSS", "%g"},  {"SSSSSS", "%f"}, {"a", "%p"},
 });
 
 bool IsPatternLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }

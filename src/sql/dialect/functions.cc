@@ -102,8 +102,9 @@ bool RewriteOverload(Rewriter& rewriter, size_t at, TokenRange item) {
     return true;
   }
   const SqlToken& first = rewriter.At(item.begin);
-  const bool is_text = (item.size() == 1 && first.kind == SqlToken::Kind::kString && first.text.contains('-')) ||
-                       (IsAmong(first, " FROM_UNIXTIME DATE_FORMAT ") && rewriter.CloseOf(item.begin + 1) + 1 == item.end);
+  const bool is_text =
+      (item.size() == 1 && first.kind == SqlToken::Kind::kString && first.text.contains('-')) ||
+      (IsAmong(first, " FROM_UNIXTIME DATE_FORMAT ") && rewriter.CloseOf(item.begin + 1) + 1 == item.end);
   if (!rewriter.At(at).Is("TO_TIMESTAMP") || !is_text) return false;
   rewriter.Expand("CAST($1 AS TIMESTAMP)", {&item, 1}, at);
   return true;

@@ -89,7 +89,8 @@ void Rewriter::Emit(TokenRange range) {
   for (size_t at = range.begin; at < range.end;) {
     size_t next = at;
     if (At(at).is_name() || At(at).kind == SqlToken::Kind::kNumber) {
-      for (const auto rule : {RewriteType, RewriteTableReference, RewriteLiteral, RewriteConstructor, RewriteFunction}) {
+      for (const auto rule :
+           {RewriteType, RewriteTableReference, RewriteLiteral, RewriteConstructor, RewriteFunction}) {
         if (next == at) next = rule(*this, at);
       }
     }
@@ -104,8 +105,9 @@ void Rewriter::Separate(size_t index) {
   if (out_.text.empty()) return;
   const bool follows = last_copied_ != std::string::npos && last_copied_ + 1 == index;
   if (follows && At(index - 1).end == At(index).offset) return;
-  const std::string_view gap =
-      std::string_view(statement().text).substr(0, At(index).offset).substr(follows ? At(index - 1).end : At(index).offset);
+  const std::string_view gap = std::string_view(statement().text)
+                                   .substr(0, At(index).offset)
+                                   .substr(follows ? At(index - 1).end : At(index).offset);
   out_.text += gap.contains('\n') ? '\n' : ' ';
   out_.source_offsets.push_back(At(index).offset);
 }
@@ -147,6 +149,8 @@ void Rewriter::CheckDepth(int depth, size_t index) const {
 
 void Rewriter::FailAt(size_t index, std::string_view problem) const { statement().FailAt(At(index).offset, problem); }
 
-EngineText ToEngineDialect(const Statement& statement, const Scope& scope) { return Rewriter(statement, scope).Finish(); }
+EngineText ToEngineDialect(const Statement& statement, const Scope& scope) {
+  return Rewriter(statement, scope).Finish();
+}
 
 }  // namespace calve

@@ -76,14 +76,18 @@ std::optional<TimeTravel> AsOfClause(const Rewriter& rewriter, size_t at) {
   return TimeTravel{.by_time = by_time, .value = {word + 3, end}, .anchor = word};
 }
 
-void AddHintedTravel(const Rewriter& rewriter, const OptionsHint& hint, size_t anchor, std::optional<TimeTravel>& travel) {
+void AddHintedTravel(const Rewriter& rewriter, const OptionsHint& hint, size_t anchor,
+                     std::optional<TimeTravel>& travel) {
   for (const auto& [key, value] : hint.options.values) {
-    const auto refuse = [&](std::string_view problem) { rewriter.statement().FailAt(hint.options.offsets.at(key), problem); };
+    const auto refuse = [&](std::string_view problem) {
+      rewriter.statement().FailAt(hint.options.offsets.at(key), problem);
+    };
     if (kIdleReadOptions.contains(' ' + key + ' ') || (key == "streaming" && ToLower(value) == "false")) continue;
     const bool is_number = key == "snapshot-id" || key == "as-of-timestamp";
     if (key == "streaming") refuse("a streaming read is for INSERT INTO. `calve changes --follow` shows changes");
     if (!is_number && key != "branch" && key != "tag") {
-      refuse(Format("a batch query has no option {}. It takes snapshot-id, branch, tag or as-of-timestamp", Quote(key)));
+      refuse(
+          Format("a batch query has no option {}. It takes snapshot-id, branch, tag or as-of-timestamp", Quote(key)));
     }
     if (travel) refuse("the table's snapshot is chosen twice");
     if (is_number && !ParseInteger(value)) refuse(Format("{} must be a whole number", Quote(key)));

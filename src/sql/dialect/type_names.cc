@@ -97,8 +97,8 @@ class TypeRewriter {
 }  // namespace
 
 size_t RewriteType(Rewriter& rewriter, size_t at) {
-  const bool is_literal = IsAmong(rewriter.At(at), " TIMESTAMP_LTZ TIMESTAMP_NTZ ") &&
-                          rewriter.At(at + 1).kind == SqlToken::Kind::kString;
+  const bool is_literal =
+      IsAmong(rewriter.At(at), " TIMESTAMP_LTZ TIMESTAMP_NTZ ") && rewriter.At(at + 1).kind == SqlToken::Kind::kString;
   if (!is_literal && !IsTypePlace(rewriter, at)) return at;
   TypeRewriter type(rewriter, at);
   if (type.Foreign(0)) return type.at();

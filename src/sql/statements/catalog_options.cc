@@ -28,7 +28,8 @@ constexpr auto kCatalogKinds = std::to_array<CatalogKind>({
 // A key's first word, up to a dot or a dash. The back ends and stores read the rest.
 constexpr std::string_view kCatalogKeyWords =
     " type catalog property default clients cache io uri warehouse table view s3 gcs adls hdfs hadoop fs dfs client "
-    "http encryption kms jdbc sqlite init_catalog_tables pool_pre_ping hive ugi list glue lock rest header prefix token "
+    "http encryption kms jdbc sqlite init_catalog_tables pool_pre_ping hive ugi list glue lock rest header prefix "
+    "token "
     "credential scope audience resource oauth2 auth authentication ssl snapshot namespace nessie ref unique ";
 
 class CatalogOptionReader {
@@ -146,7 +147,8 @@ void OpenMentionedCatalogs(Scope& scope, const Statement& statement) {
     const SqlToken& before = tokens.Peek(i - 1);
     const bool names_space = before.Is("USE") || before.Is("IN") || before.Is("DATABASE") || before.Is("NAMESPACE") ||
                              before.Is("SCHEMA") || before.Is("EXISTS") || tokens.Peek().Is("SHOW");
-    if (!(names_space && !tokens.Peek(i + 1).Is("(")) && !(tokens.Peek(i + 1).Is(".") && tokens.Peek(i + 3).Is("."))) continue;
+    if (!(names_space && !tokens.Peek(i + 1).Is("(")) && !(tokens.Peek(i + 1).Is(".") && tokens.Peek(i + 3).Is(".")))
+      continue;
     if (!configured) configured = ConfiguredCatalogs(scope.config_file);
     const bool is_new_catalog = tokens.Peek(1).Is("CATALOG");
     if (!is_new_catalog && std::ranges::contains(*configured, token.text)) RequireCatalog(scope, token.text);

@@ -98,7 +98,8 @@ void DropDatabase(const StatementRun& run, SqlTokens& tokens) {
     if (error.kind() != ErrorKind::kConflict || cascade) throw;
     FailAtName(run, written, error.kind(), Format("the database {} is not empty. CASCADE drops what is in it", shown));
   }
-  const Namespace current = run.scope.current_space | std::views::take(name.space.size()) | std::ranges::to<Namespace>();
+  const Namespace current =
+      run.scope.current_space | std::views::take(name.space.size()) | std::ranges::to<Namespace>();
   if (name.catalog == run.scope.current_catalog && current == name.space) {
     run.scope.current_space = run.scope.CatalogNamed(name.catalog).default_space;
   }

@@ -1,6 +1,7 @@
 #include "sql/statements/define_table.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "sql/statements/objects.h"
@@ -98,9 +99,8 @@ TableDefinition BindOutline(TableOutline outline) {
 }
 
 // Two tables in one folder would each take the other's files for orphans.
-Change MoveNewTable(const Scope& scope, const FullName& name, std::string location) {
+Change MoveNewTable(const Scope& scope, const FullName& name, const std::string& location) {
   const bool is_hadoop = ToLower(GetString(scope.CatalogNamed(name.catalog).config.properties, "type")) == "hadoop";
-  while (location.size() > 1 && location.ends_with('/')) location.pop_back();
   return [location = LocationToRecord(location), is_hadoop](Attempt& attempt) {
     if (location == attempt.metadata().location) return;
     if (attempt.table().exists()) Fail(ErrorKind::kUsage, "a table that is replaced keeps its location");
@@ -117,14 +117,18 @@ Change MoveNewTable(const Scope& scope, const FullName& name, std::string locati
 }  // namespace
 
 bool IsPropertyOfContents(std::string_view key) {
-  return key.starts_with(kProgressKey) || key.starts_with("calve.watermark") || key == "schema.name-mapping.default";
+  static constexpr auto kSettings =
+      std::to_array<std::string_view>({"calve.compaction.", "calve.history.", "calve.orphans.", "calve.statistics.",
+                                       "calve.upkeep.cpu-percent", "calve.upkeep.enabled"});
+  if (!key.starts_with("calve.")) return key == "schema.name-mapping.default";
+  return std::ranges::none_of(kSettings, [&](std::string_view start) { return key.starts_with(start); });
 }
 
 FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statement) {
   FullName name = scope.Resolve(statement.name);
   if (FindView(scope, name)) {
-    throw Error(ErrorKind::kAlreadyExists, DescribeFault(statement.source, statement.name_offset,
-                                                         Format("{} is a view", ToString(name.table))));
+    throw Error(ErrorKind::kAlreadyExists,
+                DescribeFault(statement.source, statement.name_offset, Format("{} is a view", ToString(name.table))));
   }
   return name;
 }

@@ -73,8 +73,9 @@ Table RequireTable(const StatementRun& run, const WrittenName& name) {
   if (FindView(run.scope, full)) {
     FailAtName(run, name, ErrorKind::kUsage, Format("{} is a view, not a table", ToString(full.table)));
   }
-  FailAtName(run, name, ErrorKind::kNotFound,
-             Format("there is no table {} in the catalog {}. See SHOW TABLES", ToString(full.table), Quote(full.catalog)));
+  FailAtName(
+      run, name, ErrorKind::kNotFound,
+      Format("there is no table {} in the catalog {}. See SHOW TABLES", ToString(full.table), Quote(full.catalog)));
 }
 
 std::optional<StoredView> FindView(const Scope& scope, const FullName& name) {

@@ -19,7 +19,8 @@ struct WrittenName {
 
 WrittenName TakeWrittenName(SqlTokens& tokens, std::string_view what);
 
-[[noreturn]] void FailAtName(const StatementRun& run, const WrittenName& name, ErrorKind kind, std::string_view problem);
+[[noreturn]] void FailAtName(const StatementRun& run, const WrittenName& name, ErrorKind kind,
+                             std::string_view problem);
 
 struct SpaceName {
   std::string catalog;

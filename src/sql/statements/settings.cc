@@ -20,7 +20,6 @@ constexpr auto kSettings = std::to_array<std::string_view>({
     "pipeline.name",
     "spark.sql.session.timeZone",
     "spark.sql.sources.partitionOverwriteMode",
-    "spark.wap.branch",
     "spark.wap.id",
     "table.exec.on-error",
     "table.local-time-zone",
@@ -28,13 +27,28 @@ constexpr auto kSettings = std::to_array<std::string_view>({
 
 // The beginnings of keys that tune a cluster or its client, and change no result.
 constexpr auto kIdleSettings = std::to_array<std::string_view>({
-    "execution.checkpointing.", "jobmanager.", "parallelism.default", "pipeline.operator-chaining", "restart-strategy",
-    "spark.executor.", "spark.sql.adaptive.", "spark.sql.shuffle.partitions", "sql-client.", "state.", "table.dml-sync",
-    "table.dynamic-table-options.enabled", "table.exec.iceberg.", "table.exec.mini-batch.", "table.exec.resource.",
-    "table.optimizer.", "taskmanager.",
+    "execution.checkpointing.",
+    "jobmanager.",
+    "parallelism.default",
+    "pipeline.operator-chaining",
+    "restart-strategy",
+    "spark.executor.",
+    "spark.sql.adaptive.",
+    "spark.sql.shuffle.partitions",
+    "sql-client.",
+    "state.",
+    "table.dml-sync",
+    "table.dynamic-table-options.enabled",
+    "table.exec.iceberg.",
+    "table.exec.mini-batch.",
+    "table.exec.resource.",
+    "table.optimizer.",
+    "taskmanager.",
 });
 
-bool IsTimeZoneKey(std::string_view key) { return key == "table.local-time-zone" || key == "spark.sql.session.timeZone"; }
+bool IsTimeZoneKey(std::string_view key) {
+  return key == "table.local-time-zone" || key == "spark.sql.session.timeZone";
+}
 
 bool IsEngineSetting(const SqlTokens& tokens) {
   return tokens.Peek().kind == SqlToken::Kind::kWord && !tokens.Peek(1).Is(".") && !tokens.Peek(1).Is("-");
@@ -61,7 +75,8 @@ void SetKey(const StatementRun& run, SqlTokens& tokens) {
   const size_t offset = tokens.Peek().offset;
   const std::string key = TakeOptionKey(tokens);
   const bool has_effect = CheckSettingKey(run, offset, key);
-  if (tokens.at_end()) return ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
+  if (tokens.at_end())
+    return ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
   tokens.Expect("=");
   // Spark's values stand bare, as in Europe/Paris.
   const bool is_bare = tokens.Peek().kind == SqlToken::Kind::kWord || tokens.Peek().kind == SqlToken::Kind::kNumber;

@@ -30,7 +30,8 @@ bool RunCreateTable(const StatementRun& run) {
   if (!parsed) return false;
   const CreateTableStatement& table = *parsed;
   const WrittenName written{.parts = table.name, .offset = table.name_offset};
-  if (table.temporary) FailAtName(run, written, ErrorKind::kUsage, "a temporary table with options needs a 'connector'");
+  if (table.temporary)
+    FailAtName(run, written, ErrorKind::kUsage, "a temporary table with options needs a 'connector'");
   if (table.like && table.query) run.statement.FailAt(table.like->offset, "give LIKE or AS, not both");
   const FullName name = NameOfNewTable(run.scope, table);
   if (table.must_exist) RequireTable(run, written);

@@ -109,7 +109,8 @@ void RunInEngine(const StatementRun& run) {
   Statement statement = run.statement;
   if (tokens.TakeIf("EXPLAIN")) {
     const size_t begin = tokens.Peek().offset;
-    if (tokens.TakeWords({"PLAN", "FOR"})) statement.text.replace(begin, tokens.taken_end() - begin, tokens.taken_end() - begin, ' ');
+    if (tokens.TakeWords({"PLAN", "FOR"}))
+      statement.text.replace(begin, tokens.taken_end() - begin, tokens.taken_end() - begin, ' ');
     tokens.TakeIf("ANALYZE");
   }
   RefuseWhatWouldNotLast(tokens);

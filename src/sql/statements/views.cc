@@ -54,8 +54,8 @@ void RefuseTemporarySources(const Scope& scope, const Statement& query) {
 Schema SchemaOfView(const StatementRun& run, const ViewDraft& draft, Properties& properties) {
   Schema schema = run.engine().Describe(ToEngineDialect(draft.query, run.scope));
   if (!draft.columns.empty() && draft.columns.size() != schema.fields.size()) {
-    draft.query.FailAt(0, Format("the query gives {}, but the view names {}", Plural(std::ssize(schema.fields), "column"),
-                                 draft.columns.size()));
+    draft.query.FailAt(0, Format("the query gives {}, but the view names {}",
+                                 Plural(std::ssize(schema.fields), "column"), draft.columns.size()));
   }
   std::vector<std::string> query_names;
   std::set<std::string> names;

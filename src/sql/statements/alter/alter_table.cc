@@ -17,7 +17,8 @@ Change TakePropertiesToSet(const Statement& statement, SqlTokens& tokens) {
   TakeOptions(tokens, options);
   RefuseStoredSecrets(statement, options);
   for (const char* key : {"location", "connector"}) {
-    if (options.offsets.contains(key)) statement.FailAt(options.offsets[key], Format("a table's {} cannot change", key));
+    if (options.offsets.contains(key))
+      statement.FailAt(options.offsets[key], Format("a table's {} cannot change", key));
   }
   if (!options.values.contains("format-version")) return UpdateProperties(std::move(options.values));
   const int64_t version = std::clamp<int64_t>(GetInteger(options.values, "format-version", 0), 0, INT32_MAX);
@@ -62,7 +63,8 @@ bool RunAlterTable(const StatementRun& run) {
   if (!change) change = TakeLayoutAction(tokens);
   if (!change) change = TakeColumnAction(tokens, table.metadata().schema());
   if (!change) {
-    tokens.FailAt(tokens.Peek(), "expected ADD, ALTER, CREATE, DROP, MODIFY, RENAME, REPLACE, RESET, SET, UNSET or WRITE");
+    tokens.FailAt(tokens.Peek(),
+                  "expected ADD, ALTER, CREATE, DROP, MODIFY, RENAME, REPLACE, RESET, SET, UNSET or WRITE");
   }
   tokens.ExpectEnd();
   run.scope.transaction.Apply(run.scope, name, std::move(change));

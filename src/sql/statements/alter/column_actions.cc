@@ -69,7 +69,8 @@ class ColumnActionParser {
     const SqlToken& start = tokens_.Peek();
     const std::vector<std::string> parts = TakeDottedName(tokens_, "a column name");
     const std::string path = Join(parts, ".");
-    return {.path = path, .parent = ParentPath(parts), .field = schema_.FindField(std::string_view(path)), .start = &start};
+    return {
+        .path = path, .parent = ParentPath(parts), .field = schema_.FindField(std::string_view(path)), .start = &start};
   }
 
   Named Existing() {
@@ -105,7 +106,8 @@ class ColumnActionParser {
     const SqlToken& start = tokens_.Peek();
     if (tokens_.Peek(2).Is("PRIMARY") && tokens_.TakeIf("CONSTRAINT")) tokens_.Take();
     if (!tokens_.TakeWords({"PRIMARY", "KEY"})) return false;
-    if (!replaces && !schema_.identifier_field_ids.empty()) tokens_.FailAt(start, "the table has a primary key. Use MODIFY");
+    if (!replaces && !schema_.identifier_field_ids.empty())
+      tokens_.FailAt(start, "the table has a primary key. Use MODIFY");
     edits_.emplace_back(column::SetIdentifiers{TakeNameList(tokens_)});
     tokens_.Expect("NOT");
     tokens_.Expect("ENFORCED");
@@ -166,7 +168,8 @@ class ColumnActionParser {
     }
     const auto same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
     if (old.id != type.id || !std::ranges::equal(old.fields, type.fields, same_name)) {
-      tokens_.FailAt(*column.start, Format("change the fields of {} one by one, as {}.name", Quote(column.path), column.path));
+      tokens_.FailAt(*column.start,
+                     Format("change the fields of {} one by one, as {}.name", Quote(column.path), column.path));
     }
     for (size_t i = 0; i < old.fields.size(); ++i) {
       const Named inner{.path = column.path + '.' + old.fields[i].name, .start = column.start};
@@ -196,7 +199,8 @@ class ColumnActionParser {
     while (Trait(column)) {
     }
     if (tokens_.position() == start) {
-      tokens_.FailAt(tokens_.Peek(), "expected TYPE, COMMENT, FIRST, AFTER, DROP NOT NULL, SET DEFAULT or DROP DEFAULT");
+      tokens_.FailAt(tokens_.Peek(),
+                     "expected TYPE, COMMENT, FIRST, AFTER, DROP NOT NULL, SET DEFAULT or DROP DEFAULT");
     }
   }
 

@@ -101,7 +101,8 @@ Change TakeRefAction(SqlTokens& tokens) {
   request.name = tokens.TakeName(Format("the {}'s name", KindOfRef(request.ref.is_tag)));
   if (drops) {
     return [request](Attempt& attempt) {
-      if (FindRefOfKind(attempt.metadata(), request) != nullptr || !request.is_conditional) DropRef(request.name)(attempt);
+      if (FindRefOfKind(attempt.metadata(), request) != nullptr || !request.is_conditional)
+        DropRef(request.name)(attempt);
     };
   }
   TakeRefClauses(tokens, request);

@@ -12,9 +12,12 @@ namespace calve {
 namespace {
 
 constexpr std::string_view kKeywords =
-    "ADD AFTER ALTER AND ARRAY AS BEGIN BETWEEN BIGINT BOOLEAN BRANCH BY CALL CASCADE CASE CAST CATALOG CATALOGS COLUMN "
-    "COLUMNS COMMENT COMMIT CREATE CROSS CURRENT DATABASE DATABASES DATE DECIMAL DEFAULT DELETE DESCRIBE DISTINCT DOUBLE "
-    "DROP ELSE END ENFORCED EXISTS EXPLAIN EXTENDED FIELD FLOAT FOR FROM FULL GROUP HAVING IF IN INSERT INT INTERVAL INTO "
+    "ADD AFTER ALTER AND ARRAY AS BEGIN BETWEEN BIGINT BOOLEAN BRANCH BY CALL CASCADE CASE CAST CATALOG CATALOGS "
+    "COLUMN "
+    "COLUMNS COMMENT COMMIT CREATE CROSS CURRENT DATABASE DATABASES DATE DECIMAL DEFAULT DELETE DESCRIBE DISTINCT "
+    "DOUBLE "
+    "DROP ELSE END ENFORCED EXISTS EXPLAIN EXTENDED FIELD FLOAT FOR FROM FULL GROUP HAVING IF IN INSERT INT INTERVAL "
+    "INTO "
     "IS JOIN KEY LEFT LIKE LIMIT MAP MATCHED MERGE MODIFY NOT NULL OF ON OR ORDER ORDERED OVER OVERWRITE PARTITION "
     "PARTITIONED PARTITIONS PRIMARY PURGE RENAME REPLACE RESET RIGHT ROLLBACK ROW SELECT SET SHOW STRING SYSTEM_TIME "
     "TABLE TABLES TAG TBLPROPERTIES TEMPORARY THEN TIMESTAMP TIMESTAMP_LTZ TRUNCATE UNION UPDATE USE USING VALUES "
@@ -97,9 +100,11 @@ class Completer {
   }
 
   std::vector<Field> ColumnsOf(const std::vector<std::string>& parts) const try {
-    if (const std::string* name = FindConnectorName(scope_, parts)) return scope_.connector_tables.at(*name)->schema.fields;
+    if (const std::string* name = FindConnectorName(scope_, parts))
+      return scope_.connector_tables.at(*name)->schema.fields;
     const FullName name = scope_.Resolve(parts);
-    if (const auto table = CatalogOf(scope_, name.catalog).Load(name.table, nullptr)) return table->metadata->schema().fields;
+    if (const auto table = CatalogOf(scope_, name.catalog).Load(name.table, nullptr))
+      return table->metadata->schema().fields;
     const std::optional<StoredView> view = FindView(scope_, name);
     return view ? view->metadata->schema().fields : std::vector<Field>();
   } catch (const Error&) {

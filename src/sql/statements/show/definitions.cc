@@ -31,13 +31,16 @@ std::string FullNameToSql(const FullName& name) {
 
 std::string CommentToSql(const std::string& text) { return text.empty() ? "" : " COMMENT " + SqlString(text); }
 
-std::string NullableTypeToSql(const Field& field) { return TypeToSql(field.type) + (field.required ? " NOT NULL" : ""); }
+std::string NullableTypeToSql(const Field& field) {
+  return TypeToSql(field.type) + (field.required ? " NOT NULL" : "");
+}
 
 std::vector<std::string> FieldsToSql(const std::vector<Field>& fields, bool with_defaults) {
   std::vector<std::string> texts;
   for (const Field& field : fields) {
     std::string text = Format("{} {}", Backticked(field.name), NullableTypeToSql(field));
-    if (with_defaults && !IsNull(field.write_default)) text += " DEFAULT " + LiteralToSql(field.type, field.write_default);
+    if (with_defaults && !IsNull(field.write_default))
+      text += " DEFAULT " + LiteralToSql(field.type, field.write_default);
     texts.push_back(text + CommentToSql(field.doc));
   }
   return texts;
@@ -124,7 +127,8 @@ std::string CreateTableSql(const Scope& scope, const FullName& name, const Table
   if (!key.empty()) elements.push_back(Format("PRIMARY KEY ({}) NOT ENFORCED", Join(key, ", ")));
   std::string sql = Format("CREATE TABLE {} ({}){}", FullNameToSql(name), Join(elements, ", "),
                            CommentToSql(GetString(table.properties, "comment")));
-  if (!table.spec().is_unpartitioned()) sql += Format(" PARTITIONED BY ({})", DescribePartitioning(table.spec(), schema));
+  if (!table.spec().is_unpartitioned())
+    sql += Format(" PARTITIONED BY ({})", DescribePartitioning(table.spec(), schema));
   if (!table.sort_order().fields.empty()) sql += Format(" WRITE ORDERED BY ({})", SortOrderToSql(table));
   if (LiesOutsideWarehouse(scope.CatalogNamed(name.catalog).config, table.location)) {
     sql += " LOCATION " + SqlString(table.location);
@@ -138,7 +142,8 @@ std::string CreateViewSql(const FullName& name, const ViewMetadata& view) {
   std::vector<std::string> columns;
   for (const Field& field : view.schema().fields) columns.push_back(Backticked(field.name) + CommentToSql(field.doc));
   return Format("CREATE VIEW {} ({}){}{} AS {}", FullNameToSql(name), Join(columns, ", "),
-                CommentToSql(GetString(view.properties, "comment")), OptionsToSql(view.properties), QueryOfView(view).sql);
+                CommentToSql(GetString(view.properties, "comment")), OptionsToSql(view.properties),
+                QueryOfView(view).sql);
 }
 
 ViewRepresentation QueryOfView(const ViewMetadata& view) {

@@ -132,7 +132,8 @@ bool RunDescribe(const StatementRun& run) {
   } else if (is_database) {
     const SpaceName space = RequireSpace(run, name);
     ListDetails(run, {{"catalog", space.catalog}, {"name", NamespaceToString(space.space)}},
-                HasSpace(run.scope, space) ? CatalogOf(run.scope, space.catalog).NamespaceProperties(space.space) : Properties());
+                HasSpace(run.scope, space) ? CatalogOf(run.scope, space.catalog).NamespaceProperties(space.space)
+                                           : Properties());
   } else {
     const Described described = LookUpDescribed(run, name);
     Listing listing = ListColumns(described.schema, {});

@@ -26,7 +26,8 @@ void Listing::Send(ResultSink& sink) const {
     columns.push_back(Unwrap(builder->Finish()));
   }
   sink.Begin(schema_);
-  if (!rows_.empty()) sink.Rows(arrow::RecordBatch::Make(ToArrowSchema(schema_), std::ssize(rows_), std::move(columns)));
+  if (!rows_.empty())
+    sink.Rows(arrow::RecordBatch::Make(ToArrowSchema(schema_), std::ssize(rows_), std::move(columns)));
   sink.End();
 }
 

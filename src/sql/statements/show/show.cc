@@ -89,7 +89,8 @@ void ShowCurrent(const StatementRun& run, SqlTokens& tokens) {
 }
 
 std::string DefinitionOf(const StatementRun& run, const WrittenName& written) {
-  if (const Temporary* temporary = FindTemporary(run.scope, written.parts)) return WithoutSecrets(temporary->source.text);
+  if (const Temporary* temporary = FindTemporary(run.scope, written.parts))
+    return WithoutSecrets(temporary->source.text);
   if (const std::string* connector = FindConnectorName(run.scope, written.parts)) {
     return WithoutSecrets(run.scope.connector_tables.at(*connector)->source.text);
   }
@@ -129,7 +130,7 @@ void AddPartitionNames(const Table& table, const ManifestFile& manifest, std::se
   if (manifest.content != ManifestContent::kData || spec.is_unpartitioned()) return;
   const std::vector<Field> type = table.metadata().PartitionTypeOf(spec);
   const auto add = [&](const ManifestEntry& entry) {
-    if (entry.status == EntryStatus::kDeleted) return;
+    if (!entry.is_live()) return;
     std::vector<std::string> parts;
     for (size_t i = 0; i < type.size(); ++i) {
       const TransformKind kind = spec.fields[i].transform.kind;
@@ -147,7 +148,8 @@ void ShowPartitions(const StatementRun& run, SqlTokens& tokens) {
   const Table table = RequireTable(run, name);
   std::set<std::string> names;
   if (const Snapshot* head = table.metadata().Head()) {
-    for (const ManifestFile& manifest : LoadManifestList(table.storage(), *head)) AddPartitionNames(table, manifest, names);
+    for (const ManifestFile& manifest : LoadManifestList(table.storage(), *head))
+      AddPartitionNames(table, manifest, names);
   }
   ShowNames(run, "partition name", names, pattern);
 }
@@ -175,7 +177,8 @@ bool RunShow(const StatementRun& run) {
       {"COLUMNS", ShowColumnsOf}, {"TBLPROPERTIES", ShowProperties}, {"PARTITIONS", ShowPartitions}};
   const auto form = kForms.find(ToUpper(what.text));
   if (form == kForms.end()) {
-    tokens.FailAt(what, "expected CATALOGS, DATABASES, TABLES, VIEWS, COLUMNS, PARTITIONS, TBLPROPERTIES, CREATE or CURRENT");
+    tokens.FailAt(what,
+                  "expected CATALOGS, DATABASES, TABLES, VIEWS, COLUMNS, PARTITIONS, TBLPROPERTIES, CREATE or CURRENT");
   }
   form->second(run, tokens);
   return true;

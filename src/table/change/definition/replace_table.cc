@@ -13,7 +13,8 @@ namespace {
 std::vector<PartitionTerm> TermsOfSpec(const PartitionSpec& spec, const Schema& schema) {
   std::vector<PartitionTerm> terms;
   for (const PartitionField& field : spec.fields) {
-    if (field.transform.kind != TransformKind::kVoid) terms.push_back({schema.NameOf(field.source_id), field.transform});
+    if (field.transform.kind != TransformKind::kVoid)
+      terms.push_back({schema.NameOf(field.source_id), field.transform});
   }
   return terms;
 }
@@ -31,9 +32,9 @@ std::vector<SortTerm> TermsOfOrder(const SortOrder& order, const Schema& schema)
 void CarryIdsOver(std::vector<Field>& fields, const std::vector<Field>& old_fields, FieldId& last_id) {
   for (Field& field : fields) {
     const auto old = std::ranges::find(old_fields, field.name, &Field::name);
-    const bool carries_on = old != old_fields.end() && (field.type.is_nested() ? old->type.id == field.type.id
-                                                                               : old->type == field.type ||
-                                                                                     CanPromote(old->type, field.type));
+    const bool carries_on = old != old_fields.end() &&
+                            (field.type.is_nested() ? old->type.id == field.type.id
+                                                    : old->type == field.type || CanPromote(old->type, field.type));
     field.id = carries_on ? old->id : ++last_id;
     CarryIdsOver(field.type.fields, carries_on ? old->type.fields : std::vector<Field>(), last_id);
   }
@@ -83,8 +84,12 @@ Change ReplaceTable(TableDefinition definition) {
   };
 }
 
-std::vector<PartitionTerm> PartitionTermsOf(const TableMetadata& table) { return TermsOfSpec(table.spec(), table.schema()); }
+std::vector<PartitionTerm> PartitionTermsOf(const TableMetadata& table) {
+  return TermsOfSpec(table.spec(), table.schema());
+}
 
-std::vector<SortTerm> SortTermsOf(const TableMetadata& table) { return TermsOfOrder(table.sort_order(), table.schema()); }
+std::vector<SortTerm> SortTermsOf(const TableMetadata& table) {
+  return TermsOfOrder(table.sort_order(), table.schema());
+}
 
 }  // namespace calve
