@@ -82,9 +82,9 @@ void Define(CLI::App& program, Context& context) {
       "These flags stand before or after the command. `calve COMMAND --help` shows a command's own.");
   program.require_subcommand(0, 1);
   AddGlobalFlags(program, context);
-  for (const auto add :
-       {AddIngestCommand, AddScanCommand, AddChangesCommand, AddListCommand, AddDescribeCommand, AddHistoryCommand,
-        AddCheckCommand, AddStreamCommand, AddRetryCommand, AddRetypeCommand, AddMaintainCommand, AddDropCommand}) {
+  for (const auto add : {AddIngestCommand, AddScanCommand, AddSqlCommand, AddChangesCommand, AddListCommand,
+                         AddDescribeCommand, AddHistoryCommand, AddCheckCommand, AddStreamCommand, AddRetryCommand,
+                         AddRetypeCommand, AddMaintainCommand, AddDropCommand}) {
     add(program, context);
   }
 }
