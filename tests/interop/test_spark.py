@@ -7,10 +7,12 @@ from contextlib import closing
 
 import pyarrow.parquet as pq
 import pytest
+from support.sql import Connection
 
 from support.calve import ROOT
 from support.driver import Driver
 from support.peer import by_id
+from support.random_dml import Model, create_table
 from support.samples import COLUMNS, NESTED, PRIMITIVES, ingest_sample, sample_rows, sample_schema
 from support.spark import Session, Spark
 from support.v3_samples import DOCUMENTS, POINTS, V3, V3_VALUES, rows_with, schema_with
@@ -100,3 +102,22 @@ def test_a_warning_comes_exactly_where_spark_fails(capfd, calve, spark, kind):
         assert [cell is None for cell in cells] == [row["v"] is None for row in rows]
         if kind.startswith("geo"):
             assert [cell.getBytes().hex() for cell in cells[:-1]] == POINTS
+
+
+@pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
+@pytest.mark.parametrize("version", [2, 3])
+def test_takes_turns_with_our_statements(calve, spark, version, mode):
+    """Each engine runs each kind of statement on what the other has left, and both read every result."""
+    sql, model = Connection(calve), Model(seed=version + len(mode))
+    sql(f"CREATE DATABASE db; {create_table('db.t', version, mode)}")
+    query, row_ids = f"SELECT id, part, n{', _row_id' * (version == 3)} FROM db.t ORDER BY id", {}
+    for step in (model.insert, model.update, model.delete, model.merge, model.overwrite):
+        for run in (sql, spark.collect):
+            run(statement := step())
+            rows = spark.sql(query)
+            assert sql(query) == rows, statement
+            for row in rows:
+                row_id = row.pop("_row_id", None)
+                assert row_ids.setdefault(row["id"], row_id) == row_id, statement
+            assert rows == model.rows, statement
+    calve.run("check", "db.t", "--deep")
