@@ -226,20 +226,11 @@ std::string Perform(const WriteJob& job, const TruncateForm& truncate) {
   return "all rows deleted";
 }
 
-std::shared_ptr<NewFiles> WriteQueryRows(const WriteJob& job, const Schema& given) {
+std::shared_ptr<NewFiles> WriteQueryRows(const WriteJob& job) {
   UseColumns(job.engine, job.to.schema());
-
-  // Columns that the statement declares itself stand before the query's, unless they have the same names.
-  Columns columns = ColumnsToFill(job, {}, {});
-  if (columns.size() > given.fields.size()) {
-    std::vector<NameAt> names;
-    for (const Field& field : given.fields) names.push_back({.parts = {field.name}});
-    columns = ColumnsToFill(job, names, {});
-  }
-  CheckWidth(job, columns, given.fields.size(), 0);
   QueryText query(job.statement);
   query << TextSpan{.end = job.statement.text.size()};
-  return WriteRowsOf(job, CompleteRows(job, columns, query, 0), HasOrderBy(job.statement));
+  return WriteRowsOf(job, CompleteRows(job, ColumnsToFill(job, {}, {}), query, 0), HasOrderBy(job.statement));
 }
 
 }  // namespace calve

@@ -12,7 +12,7 @@ std::string Perform(const WriteJob& job, const TruncateForm& truncate);
 std::string Perform(const WriteJob& job, const FilteredForm& form);
 std::string Perform(const WriteJob& job, const MergeForm& merge);
 
-// Writes the rows of the job's statement, a query with `given` columns, to the table's first columns.
-std::shared_ptr<NewFiles> WriteQueryRows(const WriteJob& job, const Schema& given);
+// Writes the rows of the job's statement, which is a query of the table's columns.
+std::shared_ptr<NewFiles> WriteQueryRows(const WriteJob& job);
 
 }  // namespace calve

@@ -110,7 +110,7 @@ void RunCreateAs(Scope& scope, Engine& engine, const FullName& name, const State
                        .engine = engine,
                        .statement = query,
                        .to = {.name = name, .table = planned, .properties = planned.metadata().properties}};
-    const std::shared_ptr<NewFiles> written = WriteQueryRows(job, given);
+    const std::shared_ptr<NewFiles> written = WriteQueryRows(job);
     job.Apply(DefineWithRows(scope.transaction.Original(scope, name), definition, planned, written->files()),
               {written});
     int64_t count = 0;
