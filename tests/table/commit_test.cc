@@ -10,6 +10,7 @@
 #include "table/change/ref_changes.h"
 #include "table/change/schema_changes.h"
 #include "table/change/table_changes.h"
+#include "table/commit/commit_all.h"
 #include "table/commit/live_files.h"
 #include "table/rows/file_rows.h"
 #include "table/rows/row_changes.h"
@@ -120,6 +121,40 @@ class CommitLoop : public CatalogFixture, public testing::WithParamInterface<int
   std::shared_ptr<Catalog> real = Open("sql");
   Send delayed;
 };
+
+// Hands each commit to several tables to the next step.
+class ScriptedForMany final : public ForwardingCatalog {
+ public:
+  using ForwardingCatalog::ForwardingCatalog;
+
+  CommitResult CommitAll(const std::vector<TableCommit>& commits) override {
+    const ScriptedCatalog::Send send = [catalog = real(), commits] { return catalog->CommitAll(commits); };
+    return used < steps.size() ? steps[used++](send) : send();
+  }
+
+  std::vector<ScriptedCatalog::Step> steps;
+  size_t used = 0;
+};
+
+TEST_P(CommitLoop, SeveralTablesChangeTogetherAndOnce) {
+  const std::vector<std::vector<Step>> scripts = {
+      {After(Append("theirs"))}, {LoseReply(Append("later"))}, {Delay(), AfterTheDelayed()}};
+  Names expected = {"first", "theirs", "later"};
+  for (const std::vector<Step>& steps : scripts) {
+    const std::string name = Format("ours{}", expected.size());
+    ScriptedForMany catalog(real);
+    catalog.steps = steps;
+    Table old = Table::Load(real, events, runtime);
+    Table fresh = old.Sibling({.space = events.space, .name = name});
+    CommitAll(catalog, std::vector<TableChange>{
+                           {.table = &fresh, .change = Creation(), .first_snapshot_id = runtime.random->PositiveId()},
+                           {.table = &old, .change = Append(name), .first_snapshot_id = runtime.random->PositiveId()}});
+    EXPECT_EQ(catalog.used, steps.size());
+    EXPECT_TRUE(real->Load(fresh.name(), nullptr));
+    expected.insert(name);
+  }
+  EXPECT_EQ(LiveFiles(), expected);
+}
 
 TEST_P(CommitLoop, ARejectedAttemptIsCleanedUpAndMadeAgain) {
   EXPECT_EQ(Run(Append("ours"), {After(Append("theirs"))}), std::nullopt);
