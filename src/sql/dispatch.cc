@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "sql/connectors/connector_table.h"
 #include "sql/procedures/call.h"
 #include "sql/statements/handlers.h"
+#include "sql/streaming/jobs/streaming_insert.h"
 #include "sql/write/write.h"
 
 namespace calve {
@@ -21,12 +23,14 @@ constexpr auto kHandlers = std::to_array<StatementHandler>({
     RunShow,
     RunDescribe,
     RunTemporaryStatement,
+    RunConnectorStatement,
     RunCreateTable,
     RunDropTable,
     RunAlterTable,
     RunComment,
     RunViewStatement,
     RunProcedure,
+    RunStreamingInsert,
     RunRowChange,
 });
 

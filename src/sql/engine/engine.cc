@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "sql/connectors/connector_rows.h"
 #include "sql/engine/catalog/bound_catalog.h"
 #include "sql/engine/convert/batch_builder.h"
 #include "sql/engine/convert/types.h"
@@ -151,11 +152,24 @@ class Engine::State {
     duckdb::CatalogSearchPath& path = *duckdb::ClientData::Get(*connection_.context).catalog_search_path;
     path.Reset();  // The current catalog cannot be detached.
     FollowCatalogs();
+    FollowConnectorTables();
     if (!scope_->catalogs.contains(scope_->current_catalog)) return;
     const Namespace& space = scope_->current_space;
     path.Set({AttachedName(*scope_, scope_->current_catalog),
               space.empty() ? std::string(kNoNamespace) : NamespaceToString(space)},
              duckdb::CatalogSetPathType::SET_DIRECTLY);
+  }
+
+  void FollowConnectorTables() {
+    for (const auto& [name, table] : connector_tables_) {
+      if (scope_->connector_tables.contains(name) && scope_->connector_tables.at(name) == table) continue;
+      Command(Format("DROP VIEW IF EXISTS temp.main.{}", QuoteForEngine(name, '"')));
+      sources_.erase(name);
+    }
+    connector_tables_ = scope_->connector_tables;
+    for (const auto& [name, table] : connector_tables_) {
+      if (!sources_.contains(name)) Offer(name, ConnectorRows(*scope_, table));
+    }
   }
 
   void FollowCatalogs() {
@@ -175,7 +189,8 @@ class Engine::State {
 
   Scope* scope_;
   NamedSources sources_;
-  std::map<std::string, std::string> attached_;  // DuckDB's name for each catalog.
+  decltype(Scope::connector_tables) connector_tables_;  // Those that have been offered.
+  std::map<std::string, std::string> attached_;         // DuckDB's name for each catalog.
   std::unique_ptr<duckdb::DuckDB> database_;
   duckdb::Connection connection_;
 };

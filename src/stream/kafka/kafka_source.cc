@@ -142,11 +142,11 @@ class KafkaSource final : public Source {
   TopicPosition WithGivenOffsets(TopicPosition start, const std::string& topic) const {
     const KafkaOptions& kafka = options_.kafka;
     std::map<int32_t, int64_t> offsets = kafka.start_offsets;
-    if (kafka.starts_at_group) {
+    if (!kafka.start_group.empty()) {
       const KafkaClient client(
-          {.brokers = start.brokers, .settings = kafka.settings, .defaults = {{"group.id", GroupOf(kafka)}}});
+          {.brokers = start.brokers, .settings = kafka.settings, .defaults = {{"group.id", kafka.start_group}}});
       for (const auto& [where, stored] :
-           ReadGroupOffsets(client, GroupOf(kafka)).Wait([this] { return IsStopping(); })) {
+           ReadGroupOffsets(client, kafka.start_group).Wait([this] { return IsStopping(); })) {
         if (where.topic == topic && stored.offset >= 0) offsets.try_emplace(where.partition, stored.offset);
       }
     }

@@ -41,8 +41,8 @@ struct KafkaOptions {
   KafkaSettings settings;
   TopicPoint start;  // For a topic in which the stream has no position.
 
-  // The offsets that the group has count before `start`.
-  bool starts_at_group = false;
+  // A group whose offsets count before `start`. Were it written to, one stream could move the start of another.
+  std::string start_group;
 
   // By partition. They count before both.
   std::map<int32_t, int64_t> start_offsets;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "sql/streaming/jobs/job.h"
+#include "sql/streaming/stream_plan.h"
+#include "table/table.h"
+
+// How a job finds its own position again, and no other query's.
+namespace calve {
+
+// The same for as long as the query, its source and what its table makes of them stay the same, however they are laid
+// out. `time_zone` is the session's.
+std::string FingerprintOf(const JobRequest& request, const Sink& sink, const std::string& time_zone);
+
+// 'pipeline.name', or else a name that follows from what the job reads.
+std::string StreamNameOf(const JobRequest& request, const std::string& fingerprint);
+
+// Fails with kUsage if the stream's position is another query's, or a new aggregate would count rows twice.
+void CheckResumption(const JobRequest& request, const Table& table, const std::string& stream,
+                     const std::string& fingerprint, bool is_aggregate);
+
+}  // namespace calve
