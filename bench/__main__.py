@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from bench import cdc, commits, ingest, plan, scan, upkeep
+from bench import cdc, commits, ingest, plan, scan, tpch, upkeep
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
-BENCHMARKS = {"cdc": cdc, "commits": commits, "ingest": ingest, "plan": plan, "scan": scan, "upkeep": upkeep}
+BENCHMARKS = {"cdc": cdc, "commits": commits, "ingest": ingest, "plan": plan, "scan": scan, "tpch": tpch, "upkeep": upkeep}
 
 
 def main() -> int:

@@ -204,6 +204,8 @@ ColumnData RunStep(const Step& step, const std::vector<ColumnData>& sources, int
     return arrow::ArrayData::Make(step.type, rows, {nullptr}, RunSteps(step.children, {}, rows), 0);
   }
   const ColumnData& source = sources.at(*step.source);
+  const bool is_unscaled = step.field.type.id == TypeId::kDecimal && arrow::is_signed_integer(source->type->id());
+  if (source->dictionary || is_unscaled) return source;  // Only a request for compact forms gets these.
   if (step.field.type.is_nested()) return Refill(*source, step.type, step.children);
   try {
     return step.field.type.id == TypeId::kVariant ? RebuildVariants(source) : Convert(source, step.type);

@@ -12,6 +12,7 @@
 
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
+#include "data/parquet/skip/compact_columns.h"
 #include "data/parquet/skip/group_filter.h"
 #include "data/parquet/skip/group_rows.h"
 #include "data/projection.h"
@@ -103,6 +104,10 @@ class ParquetReader final : public FileReader {
         only_(request.positions),
         counts_(request.counts != nullptr ? request.counts : &unwanted_counts_) {
     CheckRowCount(*footer_, file.record_count);
+    for (const Field& field : request.projection.fields) {
+      const std::optional<int> leaf = request.compact ? projection_.LeafOf(field.id) : std::nullopt;
+      if (leaf && MayStayCompact(*reader_, *leaf, field.type)) compact_leaves_.push_back(*leaf);
+    }
   }
 
   std::optional<FileBatch> Next() override {
@@ -128,7 +133,7 @@ class ParquetReader final : public FileReader {
     ++counts_->groups;
     Intervals wanted = filter_.Select(index, *counts_);
     if (only_) wanted = AroundPositions(wanted, *only_, positions_.begin);
-    if (!wanted.empty()) rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted));
+    if (!wanted.empty()) rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted), compact_leaves_);
   }
 
   // A group whose offset is damaged must still fall in some split, or its rows would be lost in silence.
@@ -143,6 +148,7 @@ class ParquetReader final : public FileReader {
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   Projection projection_;
+  std::vector<int> compact_leaves_;
   GroupFilter filter_;
   Interval split_;
   std::shared_ptr<const PositionSet> only_;

@@ -5,6 +5,22 @@
 #include "sql/scan/filters.h"
 
 namespace calve {
+namespace {
+
+// The field, with those in it that the query does not use made into ones that no file has, so that they read as null.
+Field UsedPartOf(Field field, const duckdb::ColumnIndex& used) {
+  if (field.type.id != TypeId::kStruct || !used.HasChildren()) return field;
+  for (size_t at = 0; at < field.type.fields.size(); ++at) {
+    const auto is_this = [at](const duckdb::ColumnIndex& child) { return child.GetPrimaryIndex() == at; };
+    const auto uses = std::ranges::count_if(used.GetChildIndexes(), is_this);
+    Field& child = field.type.fields[at];
+    if (uses == 0) child = {.id = -child.id - 1, .name = child.name};
+    if (uses == 1) child = UsedPartOf(child, *std::ranges::find_if(used.GetChildIndexes(), is_this));
+  }
+  return field;
+}
+
+}  // namespace
 
 ScanWork::ScanWork(std::shared_ptr<TableFiles> table, const FileSet& files, const duckdb::TableFunctionInitInput& input)
     : table_(std::move(table)),
@@ -27,7 +43,10 @@ Schema ScanWork::ChooseColumns(const duckdb::TableFunctionInitInput& input) {
   for (const duckdb::ColumnIndex& index : input.column_indexes) {
     const Field* field = table_->FieldOf(index.GetPrimaryIndex());
     columns_.push_back({.field = field, .place = static_cast<int>(projection.fields.size())});
-    if (field != nullptr) projection.fields.push_back(*field);
+    if (field == nullptr) continue;
+    // A filter may test any part of its column.
+    const bool is_tested = filters_ && filters_->filters.contains(columns_.size() - 1);
+    projection.fields.push_back(columns_.back().used = is_tested ? *field : UsedPartOf(*field, index));
   }
   return projection;
 }

@@ -16,7 +16,8 @@ class ScanWork final : public duckdb::GlobalTableFunctionState {
   // One for each column that DuckDB asks for.
   struct Column {
     const Field* field = nullptr;  // As the table has it. Null where DuckDB needs only the count of rows.
-    int place = 0;                 // In the batches, whose structs may lack fields that the query does not use.
+    Field used;                    // As the batches have it.
+    int place = 0;                 // In the batches.
   };
 
   struct OpenSplit {

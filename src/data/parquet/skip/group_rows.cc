@@ -4,6 +4,7 @@
 #include <parquet/size_statistics.h>
 
 #include "data/arrow_status.h"
+#include "data/parquet/skip/compact_columns.h"
 #include "data/parquet/skip/flat_strings.h"
 
 namespace calve {
@@ -31,7 +32,7 @@ int64_t BatchRowsFor(const parquet::RowGroupMetaData& group, const std::vector<i
 }  // namespace
 
 GroupRows::GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int group, const std::vector<int>& leaves,
-                     Intervals wanted)
+                     Intervals wanted, const std::vector<int>& compact)
     : group_(group), wanted_(std::move(wanted)) {
   const parquet::SchemaDescriptor& schema = *file.metadata()->schema();
   for (auto first = leaves.begin(); first != leaves.end();) {
@@ -39,8 +40,10 @@ GroupRows::GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int
         first, leaves.end(), [&](int leaf) { return schema.GetColumnRoot(leaf) != schema.GetColumnRoot(*first); });
     Intervals rows = file.KeepRows(group, {first, last}, wanted_);
     const bool is_strings = IsFlatStrings(reader, *first);
-    if (is_strings || strands_.empty() || strands_.back().is_strings || strands_.back().rows != rows) {
-      strands_.push_back({.is_strings = is_strings, .rows = std::move(rows)});
+    const bool is_compact = std::ranges::contains(compact, *first);
+    const bool may_join = !strands_.empty() && !strands_.back().is_strings && !strands_.back().is_compact;
+    if (is_strings || is_compact || !may_join || strands_.back().rows != rows) {
+      strands_.push_back({.is_strings = is_strings, .is_compact = is_compact, .rows = std::move(rows)});
     }
     strands_.back().leaves.insert(strands_.back().leaves.end(), first, last);
     first = last;
@@ -48,8 +51,10 @@ GroupRows::GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int
   const int64_t batch_rows = BatchRowsFor(*file.metadata()->RowGroup(group), leaves);
   reader.set_batch_size(batch_rows);
   for (Strand& strand : strands_) {
-    strand.batches = strand.is_strings ? ReadFlatStrings(reader, group, strand.leaves.front(), batch_rows)
-                                       : Unwrap(reader.GetRecordBatchReader({group}, strand.leaves));
+    const int leaf = strand.leaves.front();
+    if (strand.is_compact) strand.batches = ReadCompactColumn(reader, group, leaf, batch_rows);
+    if (!strand.batches && strand.is_strings) strand.batches = ReadFlatStrings(reader, group, leaf, batch_rows);
+    if (!strand.batches) strand.batches = Unwrap(reader.GetRecordBatchReader({group}, strand.leaves));
     strand.row = strand.rows.front().begin;
   }
 }

@@ -17,9 +17,9 @@ class GroupRows {
     std::vector<ColumnData> columns;
   };
 
-  // `reader` reads from `file`. `wanted` is not empty.
+  // `reader` reads from `file`. `wanted` is not empty. `compact` are those of the leaves that MayStayCompact().
   GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int group, const std::vector<int>& leaves,
-            Intervals wanted);
+            Intervals wanted, const std::vector<int>& compact);
 
   std::optional<Run> Next();
 
@@ -28,6 +28,7 @@ class GroupRows {
   struct Strand {
     std::vector<int> leaves;
     bool is_strings = false;  // One column, for ReadFlatStrings().
+    bool is_compact = false;  // One column, for ReadCompactColumn().
     Intervals rows;
     std::unique_ptr<arrow::RecordBatchReader> batches;
     Batch held;           // Decoded and not yet used.

@@ -76,18 +76,27 @@ void CopyDecimals(const arrow::ArrayData& column, const Cells& cells, duckdb::Ve
   });
 }
 
+bool IsAscii(std::string_view bytes) {
+  uint64_t bits = 0;
+  for (uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word), bits |= word) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+  }
+  for (const char byte : bytes) bits |= static_cast<uint8_t>(byte);
+  return (bits & 0x8080808080808080) == 0;
+}
+
 // DuckDB's functions take it on trust. Cells that are whole together, and of which each starts a character, are whole.
 void CheckText(const Field& field, const arrow::ArrayData& column, const Cells& cells) {
   const CellBytes bytes(column);
   const std::string_view last = bytes[cells[cells.count - 1]];
+  const std::string_view all(bytes[cells[0]].data(), last.data() + last.size());
+  if (IsAscii(all)) return;
   bool starts_inside = false;
   for (int64_t at = 0; at < cells.count; ++at) {
     const std::string_view cell = bytes[cells[at]];
     starts_inside |= !cell.empty() && (cell.front() & 0xc0) == 0x80;
   }
-  if (cells.selection == nullptr && !starts_inside && IsUtf8({bytes[cells.first].data(), last.data() + last.size()})) {
-    return;
-  }
+  if (cells.selection == nullptr && !starts_inside && IsUtf8(all)) return;
   for (int64_t at = 0; at < cells.count; ++at) {
     if (column.IsNull(cells[at]) || IsUtf8(bytes[cells[at]])) continue;
     Fail(ErrorKind::kInvalid, "column {} holds text that is not UTF-8: {}", Quote(field.name), Quote(bytes[cells[at]]));
@@ -103,12 +112,18 @@ void PointAtBytes(const ColumnData& column, const Cells& cells, duckdb::Vector& 
   duckdb::StringVector::AddBuffer(vector, duckdb::make_buffer<HeldColumn>(column));
 }
 
+void FillNulls(int64_t count, duckdb::Vector& vector) {
+  FlatVector::Validity(vector).SetAllInvalid(count);
+  if (vector.GetType().InternalType() != duckdb::PhysicalType::STRUCT) return;
+  for (const auto& child : duckdb::StructVector::GetEntries(vector)) FillNulls(count, *child);
+}
+
 void FillFlat(const Field& field, const ColumnData& column, const Cells& cells, duckdb::Vector& vector);
 
 void FillStruct(const std::vector<Field>& fields, const arrow::ArrayData& column, Cells cells, duckdb::Vector& vector) {
   cells.first += column.offset;
   const auto& children = duckdb::StructVector::GetEntries(vector);
-  if (fields.empty()) FlatVector::Validity(*children[0]).SetAllInvalid(cells.count);
+  if (fields.empty()) FillNulls(cells.count, *children[0]);
   for (size_t at = 0; at < fields.size(); ++at) FillFlat(fields[at], column.child_data[at], cells, *children[at]);
 }
 
@@ -181,7 +196,7 @@ void FillValues(const Field& field, const ColumnData& column, const Cells& cells
     case TypeId::kMap:
       return FillList(field.type, *column, cells, vector);
     case TypeId::kUnknown:
-      return FlatVector::Validity(vector).SetAllInvalid(cells.count);
+      return FillNulls(cells.count, vector);
   }
   // NOLINTEND(readability-avoid-return-with-void-value)
 }
@@ -210,7 +225,7 @@ void VectorFiller::Fill(const ColumnData& column, const Cells& cells, duckdb::Ve
 
 void VectorFiller::FillFromDictionary(const arrow::ArrayData& column, const Cells& cells, duckdb::Vector& vector) {
   const int64_t size = column.dictionary->length;
-  if (column.dictionary != dictionary_) {
+  if (!dictionary_ || column.dictionary->buffers != dictionary_->buffers) {
     entries_ = duckdb::DictionaryVector::CreateReusableDictionary(vector.GetType(), size + 1);
     FillFlat(field_, column.dictionary, {.count = size}, entries_->data);
     FlatVector::SetNull(entries_->data, size, true);
