@@ -15,6 +15,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from support.calve import ROOT, Calve  # noqa: E402
 from support.driver import Driver  # noqa: E402
+from support.hdfs import Hdfs  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
@@ -69,6 +70,14 @@ def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
 def bucket(minio: Minio) -> Bucket:
     """A new and empty one."""
     return minio.bucket()
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hdfs]:
+    """For slow tests only."""
+    cluster = Hdfs(tmp_path_factory.mktemp("hdfs"))
+    yield cluster
+    cluster.close()
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ namespace calve {
 // end supplies the pointer and its swap.
 class FileCatalog : public Catalog {
  public:
-  std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) final;
+  std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) override;
   CommitResult Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) final;
   CommitResult CommitAll(const std::vector<TableCommit>& commits) final;
   std::optional<StoredView> LoadView(const TableName& name) final;

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "storage/location.h"
+#include "storage/name_listing.h"
 
 namespace calve {
 namespace {
@@ -15,6 +17,13 @@ constexpr auto kMetadataSuffixes =
     std::to_array<std::string_view>({".gz.metadata.json", ".metadata.json", ".metadata.json.gz"});
 
 std::optional<std::string> FindWithAnySuffix(Storage& storage, const std::string& folder, std::string_view stem) {
+  if (IsRemote(folder)) {  // One request for all three.
+    for (FileInfo& file : ListStartingWith(storage, folder, Format("{}.", stem))) {
+      const std::string_view suffix = FileNameOf(file.location).substr(stem.size());
+      if (std::ranges::contains(kMetadataSuffixes, suffix)) return std::move(file.location);
+    }
+    return std::nullopt;
+  }
   for (const std::string_view suffix : kMetadataSuffixes) {
     std::string location = JoinLocation(folder, Format("{}{}", stem, suffix));
     if (storage.Stat(location)) return location;
@@ -88,8 +97,8 @@ std::optional<int64_t> VersionOfMetadataFile(std::string_view location) {
 
 std::vector<VersionFile> ListVersionFiles(Storage& storage, const std::string& folder) {
   std::vector<VersionFile> files;
-  for (FileInfo& file : storage.List(folder)) {
-    if (file.is_folder || !FileNameOf(file.location).starts_with('v')) continue;
+  for (FileInfo& file : ListStartingWith(storage, folder, "v")) {
+    if (file.is_folder) continue;
     if (const auto version = VersionOfMetadataFile(file.location)) {
       files.push_back({.version = *version, .location = std::move(file.location)});
     }
@@ -110,8 +119,10 @@ VersionFile ProbeUpward(Storage& storage, const std::string& folder, VersionFile
 }
 
 std::optional<VersionFile> FindHighestVersionFile(Storage& storage, const std::string& folder) {
-  // A listing can miss files that are made while it runs; the hint and the probe find those.
   const std::vector<VersionFile> listed = ListVersionFiles(storage, folder);
+  // A remote store answers for a thousand names at once, far more than a table keeps that deletes old versions.
+  if (IsRemote(folder)) return listed.empty() ? std::nullopt : std::optional(listed.back());
+  // On a disk, a listing can miss files that are made while it runs; the hint and the probe find those.
   const int64_t hinted = ParseInteger(ReadVersionHint(storage, folder)).value_or(0);
   std::optional<VersionFile> start;
   if (hinted < std::numeric_limits<int32_t>::max()) start = FindVersionFile(storage, folder, hinted);

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "data/arrow_status.h"
+#include "storage/location.h"
 
 namespace calve {
 
@@ -40,6 +41,15 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> ArrowInput::Read(int64_t length) {
   ARROW_RETURN_NOT_OK(Read(length, buffer->mutable_data()));
   return buffer;
 }
+
+arrow::Status ArrowInput::WillNeed(const std::vector<arrow::io::ReadRange>& ranges) {
+  std::vector<ByteRange> ours;
+  ours.reserve(ranges.size());
+  for (const arrow::io::ReadRange& range : ranges) ours.push_back({range.offset, range.length});
+  return Relay([&] { file_->Prefetch(ours); });
+}
+
+bool ArrowInput::is_remote() const { return IsRemote(file_->location()); }
 
 ArrowOutput::ArrowOutput(std::unique_ptr<OutputFile> file)
     : FileErrorRelay(Format("cannot write {}", file->location())), file_(std::move(file)) {}

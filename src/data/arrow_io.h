@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "storage/storage.h"
@@ -56,6 +57,10 @@ class ArrowInput final : public arrow::io::RandomAccessFile, public FileErrorRel
   arrow::Status Seek(int64_t position) override;
   arrow::Result<int64_t> Read(int64_t length, void* out) override;
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t length) override;
+  arrow::Status WillNeed(const std::vector<arrow::io::ReadRange>& ranges) override;
+
+  // Whether WillNeed() is worth working out.
+  bool is_remote() const;
 
  private:
   std::unique_ptr<InputFile> file_;

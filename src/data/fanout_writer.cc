@@ -12,6 +12,7 @@
 #include "data/metrics.h"
 #include "data/required_columns.h"
 #include "data/row_pool.h"
+#include "storage/background_closer.h"
 #include "spec/encryption.h"
 #include "storage/encryption/gcm_stream.h"
 #include "storage/encryption/key_service.h"
@@ -67,6 +68,7 @@ class FanoutWriter::State {
         pool_(std::min(memory_bytes / 16, int64_t{16} << 20)) {}
 
   ~State() {
+    closer_.Settle();
     std::vector<std::string> locations;
     locations.reserve(finished_.size());
     for (DataFile& file : finished_) locations.push_back(std::move(file.location));
@@ -91,6 +93,7 @@ class FanoutWriter::State {
         if (open_.contains(partition)) Finish(partition);
       });
       while (!open_.empty()) Finish(open_.begin()->first);
+      closer_.Await();
     });
     if (noted != nullptr) *noted = finished_partitions_;
     finished_partitions_.clear();
@@ -221,10 +224,10 @@ class FanoutWriter::State {
     }
     OpenFile file{.location = locations_.Next(partitioner_.partitions()[partition], factory_->format())};
     if (MasterKeyOf(target_.properties).empty()) {
-      file.writer = factory_->Open(target_.storage->Create(file.location));
+      file.writer = factory_->Open(closer_.Defer(target_.storage->Create(file.location)));
     } else {
       file.key = NewKeyFor(target_);
-      file.writer = factory_->OpenEncrypted(target_.storage->Create(file.location), *file.key);
+      file.writer = factory_->OpenEncrypted(closer_.Defer(target_.storage->Create(file.location)), *file.key);
     }
     return open_.emplace(partition, std::move(file)).first->second;
   }
@@ -281,6 +284,7 @@ class FanoutWriter::State {
   DataLocations locations_;
   Partitioner partitioner_;
   RowPool pool_;
+  BackgroundCloser closer_;
   std::map<PartitionNumber, OpenFile> open_;
   std::vector<DataFile> finished_;
   std::vector<PartitionNumber> finished_partitions_;

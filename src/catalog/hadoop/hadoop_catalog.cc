@@ -7,6 +7,7 @@
 #include "catalog/file_catalog.h"
 #include "catalog/metadata_files.h"
 #include "catalog/names.h"
+#include "storage/location.h"
 
 namespace calve {
 namespace {
@@ -17,6 +18,17 @@ class HadoopCatalog final : public FileCatalog {
       : FileCatalog(std::move(files), std::move(runtime)), warehouse_(std::move(warehouse)) {}
 
   std::string Describe() const override { return Format("Hadoop catalog at {}", warehouse_); }
+
+  std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) override {
+    if (known == nullptr || !IsRemote(warehouse_)) return FileCatalog::Load(name, known);
+    const std::string& location = known->metadata_location;
+    const std::optional<std::string> bytes = ReadIfHighest(name, location, *known->metadata);
+    if (!bytes) return FileCatalog::Load(name, nullptr);
+    if (*bytes == Serialize(*known->metadata, false)) return *known;
+    return TableVersion{.metadata_location = location,
+                        .metadata = std::make_shared<const TableMetadata>(ParseTableMetadata(*bytes, location)),
+                        .storage = storage()};
+  }
 
   std::vector<Namespace> ListNamespaces(const Namespace& parent) override {
     RequireNamespace(parent);
@@ -100,7 +112,8 @@ class HadoopCatalog final : public FileCatalog {
     const VersionFile file{.version = version,
                            .location = JoinLocation(folder, Format("v{}{}", version, MetadataSuffix(gzip)))};
 
-    if (FindVersionFile(*storage(), folder, version)) return LostRace();
+    // For a name with another ending. On a remote store, the load just before is as recent as a look can be.
+    if (!IsRemote(folder) && FindVersionFile(*storage(), folder, version)) return LostRace();
     bool created = false;
     try {
       created = storage()->CreateIfAbsent(file.location, bytes);
@@ -109,7 +122,8 @@ class HadoopCatalog final : public FileCatalog {
         return {.outcome = Outcome::kUnknown, .reason = "other writers have moved far past this version"};
       }
     } catch (const Error& error) {
-      if (!created && IsCertainlyAbsent(file.location)) throw;
+      // A request that got no answer may still arrive.
+      if (!created && error.kind() != ErrorKind::kOutcomeUnknown && IsCertainlyAbsent(file.location)) throw;
       return {.outcome = Outcome::kUnknown, .reason = error.what()};
     }
     UpdateHint(folder, file);
@@ -152,9 +166,46 @@ class HadoopCatalog final : public FileCatalog {
     }
   }
 
+  // Whether the version at `location`, which holds `table`, is the last. False may also mean that it is hard to tell.
+  bool IsHighest(const TableName& name, const std::string& location, const TableMetadata& table) {
+    if (!IsRemote(warehouse_) || GetBoolean(table.properties, "write.metadata.delete-after-commit.enabled", false)) {
+      return Locate(name) == location;
+    }
+    // Versions that are kept are too many to list, and have no gap. Should someone have begun to delete them, the hint
+    // has moved on. It may not name this version yet.
+    const std::string folder = MetadataFolder(PartsOf(name));
+    const int64_t version = VersionOfMetadataFile(location).value_or(0);
+    std::optional<int64_t> hinted;
+    const auto reading = runtime().executor->Spawn(
+        [&] { hinted = ParseInteger(Trim(ReadIfThere(JoinLocation(folder, kVersionHintFile)).value_or(""))); });
+    const bool has_next = FindVersionFile(*storage(), folder, version + 1).has_value();
+    reading->Join();
+    return !has_next && (hinted == version || hinted == version - 1);
+  }
+
+  // In one round trip.
+  std::optional<std::string> ReadIfHighest(const TableName& name, const std::string& location,
+                                           const TableMetadata& table) {
+    if (ParentOf(location) != MetadataFolder(PartsOf(name))) return std::nullopt;
+    std::optional<std::string> bytes;
+    const auto reading = runtime().executor->Spawn([&] { bytes = ReadIfThere(location); });
+    const bool is_highest = IsHighest(name, location, table);
+    reading->Join();
+    return is_highest ? std::move(bytes) : std::nullopt;
+  }
+
+  std::optional<std::string> ReadIfThere(const std::string& location) const {
+    try {
+      return storage()->ReadFile({.location = location});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound) throw;
+      return std::nullopt;
+    }
+  }
+
   // Where old metadata files are deleted, a slow writer can create a version that the table has long left behind.
   bool IsInHistory(const TableName& name, const VersionFile& file, const TableMetadata& written) {
-    if (Locate(name) == file.location) return true;
+    if (IsHighest(name, file.location, written)) return true;
     const std::optional<TableVersion> head = Load(name, nullptr);
     return head && std::ranges::any_of(head->metadata->metadata_log, [&](const MetadataLogEntry& entry) {
              return VersionOfMetadataFile(entry.location) == file.version &&

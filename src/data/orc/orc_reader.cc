@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/arrow_status.h"
 #include "data/orc/from_vectors.h"
 #include "data/orc/orc_file.h"
 #include "data/orc/orc_statistics.h"
@@ -64,7 +65,21 @@ class OrcReader final : public FileReader {
     stripe_end_ = stripe.first_row + stripe.rows;
     if (column_ids_.empty()) return;
     rows_ = file_.OpenStripe(index, column_ids_);
+    if (input_->is_remote()) PrefetchStripe(index);
     if (!vectors_) vectors_ = rows_->createRowBatch(batch_rows_);
+  }
+
+  void PrefetchStripe(size_t index) {
+    constexpr uint64_t kMostStreams = 10'000;  // The library finds each by walking those before it.
+    const auto stripe = file_.reader().getStripe(index);
+    const std::vector<bool>& selected = rows_->getSelectedColumns();
+    std::vector<arrow::io::ReadRange> ranges;
+    for (uint64_t at = 0; at < std::min(stripe->getNumberOfStreams(), kMostStreams); ++at) {
+      const auto stream = stripe->getStreamInformation(at);
+      if (stream->getColumnId() >= selected.size() || !selected[stream->getColumnId()]) continue;
+      ranges.push_back({static_cast<int64_t>(stream->getOffset()), static_cast<int64_t>(stream->getLength())});
+    }
+    Check(input_->WillNeed(ranges));
   }
 
   bool StripeMayMatch(size_t index) const {

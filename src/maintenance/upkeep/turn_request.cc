@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "storage/location.h"
+#include "storage/name_listing.h"
 #include "table/locations.h"
 
 namespace calve {
@@ -16,6 +18,14 @@ namespace {
 constexpr Milliseconds kTurnLength{5000};
 
 std::string TurnLocation(const Table& table) { return JoinLocation(PrivateFolder(table.metadata()), "turn.json"); }
+
+std::optional<FileInfo> FindTurnRequest(const Table& table) {
+  const std::string location = TurnLocation(table);
+  if (!IsRemote(location)) return table.storage().Stat(location);
+  // One request, where Stat() takes a second to rule out a folder.
+  std::vector<FileInfo> found = ListStartingWith(table.storage(), std::string(ParentOf(location)), FileNameOf(location));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
 
 }  // namespace
 
@@ -50,7 +60,7 @@ void GiveRequestedTurn(const Table& table) {
   Clock& clock = *table.runtime().clock;
   const auto is_requested = [&] {
     try {
-      const std::optional<FileInfo> request = table.storage().Stat(TurnLocation(table));
+      const std::optional<FileInfo> request = FindTurnRequest(table);
       return request && std::abs(clock.WallMillis() - (request->modified_ns / 1'000'000)) < kTurnLength.count();
     } catch (const Error&) {
       return false;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,7 @@ constexpr int64_t kMostRequestBytes = int64_t{4} << 20;
 constexpr int64_t kGapBytes = int64_t{512} << 10;  // Cheaper to fetch than to skip with another request.
 constexpr int64_t kReadAheadBytes = int64_t{16} << 20;
 constexpr int64_t kHeldBytes = int64_t{48} << 20;  // By one file.
-constexpr size_t kMostBlocks = 64;
+constexpr size_t kMostBlocks = 128;
 
 Allowance& UnaskedBytes() {
   static Allowance allowance(int64_t{96} << 20);
@@ -30,14 +31,31 @@ Allowance& UnaskedBytes() {
 
 int64_t EndOf(ByteRange range) { return range.offset + range.length; }
 
-// In order and within the file, with near ones joined.
-std::vector<ByteRange> Coalesce(std::span<const ByteRange> wanted, int64_t size) {
-  std::vector<ByteRange> ranges(wanted.begin(), wanted.end());
+// In order, and cut to the file: they may come from a corrupt footer.
+std::vector<ByteRange> Sanitize(std::span<const ByteRange> wanted, int64_t size) {
+  std::vector<ByteRange> ranges;
+  for (const ByteRange range : wanted) {
+    if (range.offset < 0 || range.offset >= size || range.length <= 0) continue;
+    ranges.push_back({range.offset, std::min(range.length, size - range.offset)});
+  }
   std::ranges::sort(ranges, {}, &ByteRange::offset);
+  return ranges;
+}
+
+// Columns are read side by side, so where they do not all fit, each gets as much of its start.
+int64_t FairLead(std::span<const ByteRange> ranges) {
+  for (int64_t lead = kReadAheadBytes;; lead /= 2) {
+    int64_t total = 0;
+    for (const ByteRange range : ranges) total += std::min(range.length, lead);
+    if (total <= kReadAheadBytes || lead <= kLeastRequestBytes) return lead;
+  }
+}
+
+// The first `lead` bytes of each, with near ones joined.
+std::vector<ByteRange> Coalesce(std::span<const ByteRange> ranges, int64_t lead) {
   std::vector<ByteRange> joined;
   for (ByteRange range : ranges) {
-    if (range.offset < 0 || range.offset >= size || range.length <= 0) continue;
-    range.length = std::min(range.length, size - range.offset);
+    range.length = std::min(range.length, lead);
     if (joined.empty() || range.offset - EndOf(joined.back()) > kGapBytes) {
       joined.push_back(range);
     } else {
@@ -85,9 +103,9 @@ class RemoteInput final : public InputFile {
   size_t ReadSome(int64_t offset, std::span<char> out) override {
     if (offset < 0 || offset >= size_ || out.empty()) return 0;
     const int64_t end = offset + std::min(std::ssize(out), size_ - offset);
-    const int64_t wanted_end = std::min(size_, end + AheadOf(offset, end));
+    const Reach reach = ReachOf(offset, end);
     for (int64_t at = offset; at < end;) {
-      const std::shared_ptr<Block> block = BlockAt(at, end, wanted_end);
+      const std::shared_ptr<Block> block = BlockAt(at, end, reach);
       const int64_t count = std::min(end, EndOf(block->range)) - at;
       Fill(*block);
       std::memcpy(out.data() + (at - offset), block->bytes.data() + (at - block->range.offset), count);
@@ -100,50 +118,70 @@ class RemoteInput final : public InputFile {
     Blocks dropped;
     const std::scoped_lock lock(mutex_);
     const int64_t since = ++clock_;
-    for (const ByteRange range : Coalesce(ranges, size_)) StartAhead(range.offset, EndOf(range), since, dropped);
-    is_told_ = true;
+    promised_ = Sanitize(ranges, size_);
+    if (promised_.empty()) return;
+    while (!blocks_.empty() && EndOf(blocks_.begin()->second->range) <= promised_.front().offset) {
+      Drop(blocks_.begin()->first, dropped);
+    }
+    lead_ = FairLead(promised_);
+    for (const ByteRange range : Coalesce(promised_, lead_)) {
+      StartAhead(range.offset, {.end = EndOf(range), .limit = EndOf(range)}, since, dropped);
+    }
   }
 
  private:
   // Destroyed outside the lock, since that waits for their requests.
   using Blocks = std::vector<std::shared_ptr<Block>>;
 
-  // Grows with the run of reads that each began where the last ended.
-  int64_t AheadOf(int64_t offset, int64_t end) {
+  // How far to fetch. So that small reads do not each add a sliver, a request has `step` bytes, up to the limit.
+  struct Reach {
+    int64_t end = 0;
+    int64_t limit = 0;
+    int64_t step = 0;
+  };
+
+  // Within what Prefetch() was told; without that, growing with the run of reads that each began where the last ended.
+  Reach ReachOf(int64_t offset, int64_t end) {
     const std::scoped_lock lock(mutex_);
     if (offset != run_end_) run_start_ = offset;
     run_end_ = end;
-    return is_told_ ? 0 : std::min(kReadAheadBytes, (offset - run_start_) * 4);
+    const auto next = std::ranges::upper_bound(promised_, offset, {}, &ByteRange::offset);
+    if (next != promised_.begin() && offset < EndOf(*std::prev(next))) {
+      const int64_t limit = std::max(end, EndOf(*std::prev(next)));
+      return {.end = std::min(limit, end + (lead_ / 2)), .limit = limit, .step = lead_};
+    }
+    const int64_t ahead = promised_.empty() ? std::min(kReadAheadBytes, (offset - run_start_) * 4) : 0;
+    return {.end = std::min(size_, end + ahead), .limit = size_, .step = std::max(ahead, kLeastRequestBytes)};
   }
 
-  // Also starts on what follows, up to `wanted_end`.
-  std::shared_ptr<Block> BlockAt(int64_t at, int64_t end, int64_t wanted_end) {
+  // Also starts on what follows.
+  std::shared_ptr<Block> BlockAt(int64_t at, int64_t end, Reach reach) {
     Blocks dropped;
     const std::scoped_lock lock(mutex_);
     const int64_t since = ++clock_;
     std::shared_ptr<Block> block = Covering(at);
     if (!block) {
       block = std::make_shared<Block>();
-      block->range = GapAt(at, std::max(wanted_end, at + kLeastRequestBytes));
+      block->range = GapAt(at, reach);
       MakeRoom(block->range.length, since, dropped);
       Hold(block);
     }
     block->used_at = since;
     block->served += std::min(end, EndOf(block->range)) - at;
-    // Whole requests, so that small reads do not each add a sliver.
-    const int64_t step = std::clamp(wanted_end - end, kLeastRequestBytes, kMostRequestBytes);
-    StartAhead(EndOf(block->range), wanted_end, since, dropped, wanted_end > end ? step : 0);
-    if (block->served >= block->range.length && block->range.length > kFirstBytes) Drop(block->range.offset, dropped);
+    StartAhead(EndOf(block->range), reach, since, dropped);
+    // A small one may be the start or the footer, which are often read twice.
+    const bool may_be_read_again = !block->ahead && block->range.length <= kFirstBytes;
+    if (block->served >= block->range.length && !may_be_read_again) Drop(block->range.offset, dropped);
     return block;
   }
 
   // As far as memory allows. Blocks used before `since` may make way.
-  void StartAhead(int64_t at, int64_t end, int64_t since, Blocks& dropped, int64_t least = 0) {
-    while (at < end) {
+  void StartAhead(int64_t at, Reach reach, int64_t since, Blocks& dropped) {
+    while (at < reach.end) {
       std::shared_ptr<Block> block = Covering(at);
       if (!block) {
         block = std::make_shared<Block>();
-        block->range = GapAt(at, std::max(end, at + least));
+        block->range = GapAt(at, reach);
         if (!MakeRoom(block->range.length, since, dropped) || !block->share.Grow(block->range.length)) return;
         Hold(block);
         block->ahead = file_.connection->runtime().executor->Spawn([this, raw = block.get()] { Fill(*raw); });
@@ -159,16 +197,18 @@ class RemoteInput final : public InputFile {
   }
 
   // One request's worth of what no block holds.
-  ByteRange GapAt(int64_t at, int64_t end) const {
+  ByteRange GapAt(int64_t at, Reach reach) const {
+    const int64_t end = std::min(reach.limit, std::max(reach.end, at + reach.step));
     const auto next = blocks_.upper_bound(at);
     return {at, std::min({end, next == blocks_.end() ? size_ : next->first, at + kMostRequestBytes}) - at};
   }
 
   bool MakeRoom(int64_t bytes, int64_t since, Blocks& dropped) {
     while (held_ + bytes > kHeldBytes || blocks_.size() >= kMostBlocks) {
-      // Those that have been read from go before those that still wait for their reader.
+      // Those that have been read to their end go first.
       const auto oldest = std::ranges::min_element(blocks_, {}, [since](const auto& entry) {
-        return std::tuple(entry.second->used_at >= since, entry.second->served == 0, entry.second->used_at);
+        const Block& block = *entry.second;
+        return std::tuple(block.used_at >= since, block.served < block.range.length, block.used_at);
       });
       if (oldest->second->used_at >= since) return false;
       Drop(oldest->first, dropped);
@@ -234,7 +274,8 @@ class RemoteInput final : public InputFile {
   int64_t held_ = 0;
   int64_t run_start_ = 0;
   int64_t run_end_ = 0;
-  bool is_told_ = false;                              // The reader says what it needs, so nothing is guessed.
+  std::vector<ByteRange> promised_;
+  int64_t lead_ = 0;
   std::map<int64_t, std::shared_ptr<Block>> blocks_;  // By offset; they do not overlap. Last, as their tasks use all.
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "storage/background_closer.h"
 #include "table/commit/table_memory.h"
 #include "table/commit/upkeep_property.h"
 #include "table/snapshot_files.h"
@@ -36,7 +37,7 @@ require::RefAt RefAsItIs(const TableMetadata& base, const std::string& name) {
 }  // namespace
 
 Attempt::Attempt(Table table, SnapshotId first_snapshot_id)
-    : table_(std::move(table)), metadata_(table_.version().metadata), next_snapshot_id_(first_snapshot_id) {
+    : table_(std::move(table)), metadata_(table_.version().metadata), next_snapshot_id_(first_snapshot_id), closer_(std::make_shared<BackgroundCloser>()) {
   if (!table_.exists()) {
     metadata_ = std::make_shared<TableMetadata>();
     request_.requirements.emplace_back(require::Absent{});
@@ -45,7 +46,23 @@ Attempt::Attempt(Table table, SnapshotId first_snapshot_id)
   }
 }
 
+Storage& Attempt::storage() const {
+  closer_->Settle();
+  return table_.storage();
+}
+
+const CommitRequest& Attempt::request() const {
+  closer_->Await();
+  return request_;
+}
+
+const std::vector<std::string>& Attempt::scratch() const {
+  closer_->Settle();
+  return scratch_;
+}
+
 Table Attempt::Preview() const {
+  closer_->Await();
   TableVersion version = table_.version();
   version.metadata = metadata_;
   return Table::ReadOnly(std::move(version), runtime());
@@ -94,7 +111,9 @@ void Attempt::ReadManifest(const ManifestFile& manifest, const std::function<voi
 }
 
 void Attempt::WriteScratch(const std::string& location, std::string_view bytes) {
-  storage().WriteFile(location, bytes);
+  const std::unique_ptr<OutputFile> file = closer_->Defer(table_.storage().Create(location));
+  file->Write(bytes);
+  file->Close();
   scratch_.push_back(location);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 
 namespace calve {
 
+class BackgroundCloser;
 class NewFiles;
 
 // One try at a commit: the table as it was loaded, with the updates staged so far laid over it.
@@ -18,7 +20,7 @@ class Attempt {
   Attempt(Table table, SnapshotId first_snapshot_id);
 
   const Table& table() const { return table_; }
-  Storage& storage() const { return table_.storage(); }
+  Storage& storage() const;
   const Runtime& runtime() const { return table_.runtime(); }
 
   // With the staged updates. A later Stage() ends the life of references into it.
@@ -39,7 +41,8 @@ class Attempt {
   // Stages the creation of a table that does not exist. It gets upkeep, unless its properties say otherwise.
   void StageCreation(const TableDefinition& definition, std::string uuid);
 
-  // Writes a file that only this attempt refers to. It is deleted if the attempt certainly failed.
+  // Writes a file that only this attempt refers to. It is deleted if the attempt certainly failed. On a remote
+  // store it is sent in the background; storage(), Preview(), request() and scratch() wait for it.
   void WriteScratch(const std::string& location, std::string_view bytes);
 
   // As LoadManifestList() and LoadManifest(), but from memory for what this table's handles wrote lately.
@@ -51,8 +54,8 @@ class Attempt {
   void Refer(std::shared_ptr<NewFiles> files) { referred_.push_back(std::move(files)); }
 
   const std::vector<std::shared_ptr<NewFiles>>& referred() const { return referred_; }
-  const CommitRequest& request() const { return request_; }
-  const std::vector<std::string>& scratch() const { return scratch_; }
+  const CommitRequest& request() const;
+  const std::vector<std::string>& scratch() const;
 
  private:
   void Guard(const Update& update);
@@ -62,6 +65,7 @@ class Attempt {
   SnapshotId next_snapshot_id_;
   CommitRequest request_;
   std::vector<std::string> scratch_;
+  std::shared_ptr<BackgroundCloser> closer_;
   std::vector<std::shared_ptr<NewFiles>> referred_;
 };
 

@@ -65,12 +65,12 @@ const Snapshot* HeadToWrite(const TableMetadata& table, std::string_view branch)
 
 SnapshotBuilder::SnapshotBuilder(Attempt& attempt, std::string branch)
     : attempt_(attempt), id_(attempt.TakeSnapshotId()), branch_(std::move(branch)) {
-  RequireTableKeys(attempt_.storage(), attempt_.metadata());
+  RequireTableKeys(attempt_.table().storage(), attempt_.metadata());
   const Snapshot* head = HeadToWrite(attempt_.metadata(), branch_);
   if (head == nullptr) return;
   std::optional<std::vector<ManifestFile>> known = attempt_.table().memory()->FindList(head->manifest_list);
   inherited_ = known ? *std::move(known) : LoadWholeManifestList(attempt_.Preview(), *head);
-  for (ManifestFile& manifest : inherited_) CountEntries(attempt_.storage(), attempt_.metadata(), manifest);
+  for (ManifestFile& manifest : inherited_) CountEntries(attempt_.table().storage(), attempt_.metadata(), manifest);
   std::erase_if(inherited_, [](const ManifestFile& file) { return file.added_files == 0 && file.existing_files == 0; });
 }
 
@@ -171,7 +171,7 @@ std::shared_ptr<const Snapshot> SnapshotBuilder::Build(Operation operation, Prop
   if (!key_metadata.empty()) {
     std::vector<Update> keys;
     for (EncryptedKey& key :
-         KeysForManifestList(attempt_.storage(), table, key_metadata, attempt_.runtime().clock->WallMillis())) {
+         KeysForManifestList(attempt_.table().storage(), table, key_metadata, attempt_.runtime().clock->WallMillis())) {
       snapshot->key_id = key.key_id;
       keys.emplace_back(update::AddEncryptionKey{std::move(key)});
     }

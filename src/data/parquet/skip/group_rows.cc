@@ -48,6 +48,7 @@ GroupRows::GroupRows(parquet::arrow::FileReader& reader, SkippingFile& file, int
     strands_.back().leaves.insert(strands_.back().leaves.end(), first, last);
     first = last;
   }
+  file.Prefetch(group, leaves);
   const int64_t batch_rows = BatchRowsFor(*file.metadata()->RowGroup(group), leaves);
   reader.set_batch_size(batch_rows);
   for (Strand& strand : strands_) {

@@ -139,4 +139,20 @@ Intervals SkippingFile::KeepRows(int group, std::span<const int> leaves, const I
   return rows;
 }
 
+void SkippingFile::Prefetch(int group, std::span<const int> leaves) {
+  const auto metadata = whole_->metadata()->RowGroup(group);
+  std::vector<arrow::io::ReadRange> ranges;
+  for (const int leaf : leaves) {
+    if (const auto cut = cuts_.find(leaf); cut != cuts_.end() && group == indexed_group_) {
+      Intervals parts = {cut->second.dictionary};
+      for (const PageExtent& page : cut->second.pages) AddInterval(parts, page.bytes);
+      for (const Interval& part : parts) ranges.push_back({part.begin, part.size()});
+    } else {
+      const auto chunk = metadata->ColumnChunk(leaf);
+      ranges.push_back({FirstByteOf(*chunk), chunk->total_compressed_size()});
+    }
+  }
+  Check(input_->WillNeed(ranges));
+}
+
 }  // namespace calve

@@ -19,6 +19,9 @@ class SkippingFile final : public parquet::ParquetFileReader::Contents {
   // allow. Returns the rows that are left. It holds until the next call for the same leaves.
   Intervals KeepRows(int group, std::span<const int> leaves, const Intervals& wanted);
 
+  // Asks ahead for the pages of those leaves that KeepRows() has left.
+  void Prefetch(int group, std::span<const int> leaves);
+
   void Close() override { whole_->Close(); }
   std::shared_ptr<parquet::RowGroupReader> GetRowGroup(int group) override;
   std::shared_ptr<parquet::FileMetaData> metadata() const override { return whole_->metadata(); }

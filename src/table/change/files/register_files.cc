@@ -1,3 +1,4 @@
+#include "storage/location.h"
 #include "table/change/register_files.h"
 
 #include <utility>
@@ -114,7 +115,9 @@ Change RegisterFiles(const Table& table, const std::vector<std::string>& locatio
   const auto mapping = std::make_shared<const NameMapping>(MappingForNewFiles(table.metadata()));
   std::vector<DataFile> files(locations.size());
   table.runtime().executor->ParallelFor(files.size(), [&](size_t index) {
-    files[index] = DescribeForTable(table, table.storage().Canonical(locations[index]), mapping);
+    const std::string& given = locations[index];  // Other engines may know a store by one spelling alone.
+    const std::string location = IsRemote(given) ? given : table.storage().Canonical(given);
+    files[index] = DescribeForTable(table, location, mapping);
   });
 
   return [files = std::move(files), target = std::move(target), names = NameMappingToJson(*mapping)](Attempt& attempt) {
