@@ -15,7 +15,7 @@ include(cmake/layer.cmake)
 
 # The layers, lowest first. Each may include only those above it in this list.
 calve_layer(base fmt::fmt simdjson::simdjson Threads::Threads utf8proc::utf8proc curl)
-calve_layer(storage calve_base xxhash aws-cpp-sdk-core aws-cpp-sdk-sts aws-crt-cpp aws-c-common crypto)
+calve_layer(storage calve_base xxhash aws-cpp-sdk-core aws-cpp-sdk-sts aws-crt-cpp aws-c-common crypto azure-core azure-identity)
 calve_layer(avro calve_base deflate snappy zstd)
 calve_layer(spec calve_avro deflate lz4 zstd roaring)
 calve_layer(data calve_spec calve_storage Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared orc zstd)

@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "storage/azure/azure_store.h"
+#include "storage/encryption/key_service.h"
+#include "storage/gcs/gcs_store.h"
 #include "storage/hdfs/hdfs_store.h"
 #include "storage/local_storage.h"
 #include "storage/location.h"
@@ -20,6 +23,8 @@ namespace {
 // Null if there is none.
 StoreOpener OpenBackEnd(std::string_view main_scheme) {
   if (main_scheme == "s3" || main_scheme == "oss") return OpenS3Store;
+  if (main_scheme == "abfs") return OpenAzureStore;
+  if (main_scheme == "gs") return OpenGcsStore;
   if (main_scheme == "hdfs" || main_scheme == "webhdfs") return OpenHdfsStore;
   return nullptr;
 }
@@ -109,6 +114,12 @@ class AnyStorage final : public Storage, public NameListing {
     return LocationToRecord(Format("{}://{}/{}", MainScheme(remote->scheme), remote->authority, remote->key));
   }
 
+  std::shared_ptr<KeyService> key_service() override {
+    const std::scoped_lock lock(mutex_);
+    if (!keys_) keys_ = OpenKeyService(grants_->common(), runtime_);
+    return keys_;
+  }
+
  private:
   // Nothing for the local disk.
   std::optional<RemoteFile> Reach(const std::string& location) {
@@ -134,6 +145,7 @@ class AnyStorage final : public Storage, public NameListing {
   std::shared_ptr<Grants> grants_;
   std::shared_ptr<Storage> local_ = LocalStorage();
   std::mutex mutex_;
+  std::shared_ptr<KeyService> keys_;
   std::map<std::tuple<std::string, std::string, std::string>, std::shared_ptr<Connection>> connections_;
 };
 

@@ -30,6 +30,7 @@ class Calve:
         inherited = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"}
+        self.env |= {"NO_GCE_CHECK": "true", "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential"}  # No metadata address.
         # A table may name a remote file. Unless the test says where its store is, that is a port of ours that refuses.
         self._nowhere = socket.socket()
         self._nowhere.bind(("127.0.0.1", 0))

@@ -78,6 +78,10 @@ class Java:
         if catalog == "jdbc":
             self._catalog["uri"] = f"jdbc:sqlite:{warehouse}/catalog.db"
 
+    def use_key_file(self, path: Path) -> None:
+        """From now on, every table is taken to be encrypted under a key in this file."""
+        self._catalog["encryption.key-file"] = str(path)
+
     def _call(self, op, table, **arguments):
         if table.endswith(".metadata.json"):
             return self._jvm.call(op, metadata_file=table, **arguments)

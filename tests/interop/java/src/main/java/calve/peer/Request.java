@@ -65,7 +65,8 @@ final class Request implements Closeable {
 
   Table table() {
     if (!has("metadata_file")) {
-      return catalog().loadTable(identifier());
+      Table table = catalog().loadTable(identifier());
+      return get("catalog").has("encryption.key-file") ? EncryptedOperations.wrap(table, strings("catalog")) : table;
     }
     String file = text("metadata_file");
     return new BaseTable(new StaticTableOperations(file, new HadoopFileIO(HADOOP)), file);
