@@ -40,6 +40,15 @@ struct Transfer {
   const HttpRequest* request = nullptr;
   size_t room = 0;
   HttpResponse response;
+  bool sent = false;
+
+  // When a kept connection dies without an answer, libcurl sends the request again by itself. The server may have acted
+  // on the first, and would refuse the second as if nothing had happened.
+  static int MaySend(void* self, char*, char*, int, int) noexcept {
+    auto& transfer = *static_cast<Transfer*>(self);
+    const bool only_reads = transfer.request->method == "GET" || transfer.request->method == "HEAD";
+    return std::exchange(transfer.sent, true) && !only_reads ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+  }
 
   static size_t TakeBody(char* bytes, size_t /*one*/, size_t count, void* self) noexcept {
     auto& transfer = *static_cast<Transfer*>(self);
@@ -124,6 +133,8 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   set(CURLOPT_TIMEOUT_MS, options_.timeout.count());
   set(CURLOPT_WRITEFUNCTION, &Transfer::TakeBody);
   set(CURLOPT_WRITEDATA, &transfer);
+  set(CURLOPT_PREREQFUNCTION, &Transfer::MaySend);
+  set(CURLOPT_PREREQDATA, &transfer);
   set(CURLOPT_XFERINFOFUNCTION, &Transfer::IsCancelled);
   set(CURLOPT_XFERINFODATA, &transfer);
   set(CURLOPT_NOPROGRESS, 0L);
@@ -131,6 +142,9 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   const CURLcode code = curl_easy_perform(curl);
   if (code == CURLE_WRITE_ERROR) {
     Fail(ErrorKind::kIo, "{} answers with more than {}", url(), FormatByteSize(options_.most_body_bytes));
+  }
+  if (code == CURLE_ABORTED_BY_CALLBACK && !(request.cancelled && request.cancelled())) {
+    Fail(ErrorKind::kUnavailable, "{} closed the connection without an answer", url());
   }
   if (code != CURLE_OK) {
     Fail(NeedsSomeoneToAct(code) ? ErrorKind::kIo : ErrorKind::kUnavailable, "cannot reach {}: {}", url(),

@@ -57,8 +57,9 @@ std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name
     reason = error.what();
     return std::nullopt;
   }
+  if (base == nullptr) CompleteNewTable(next);
   if (base != nullptr) table.obsolete = LogPreviousMetadata(next, *base->metadata, base->metadata_location);
-  if (!GetBoolean(next.properties, "write.metadata.delete-after-commit.enabled", false) || SharesMetadataFiles()) {
+  if (!GetBoolean(next.properties, "write.metadata.delete-after-commit.enabled", false) || HasBranches()) {
     table.obsolete.clear();
   }
   return table;

@@ -41,8 +41,8 @@ class FileCatalog : public Catalog {
   // Whether two tables, one after the other, can have a metadata file at one location.
   virtual bool ReusesLocations() const { return false; }
 
-  // Whether another branch of the catalog may still point at a table's old metadata files. If so, none is deleted.
-  virtual bool SharesMetadataFiles() const { return false; }
+  // Gives a table that is being created the properties that this catalog needs.
+  virtual void CompleteNewTable(TableMetadata& /*table*/) const {}
 
   // Stores `next` and makes it current if `base` still is; a null `base` if the table is still absent. Unless the
   // outcome is applied or unknown, it leaves no file behind.

@@ -4,7 +4,10 @@
 #include "base/error.h"
 #include "catalog/back_end.h"
 #include "catalog/config.h"
+#include "catalog/glue/glue_catalog.h"
 #include "catalog/hadoop/hadoop_catalog.h"
+#include "catalog/nessie/nessie_catalog.h"
+#include "catalog/rest/rest_catalog.h"
 #include "catalog/sql/sql_catalog.h"
 #include "storage/location.h"
 #include "storage/open_storage.h"
@@ -24,8 +27,11 @@ std::shared_ptr<Catalog> OpenHadoopBackEnd(const BackEndConfig& config) {
 }
 
 constexpr auto kBackEnds = std::to_array<BackEnd>({
+    {.type = "glue", .open = OpenGlueCatalog},
     {.type = "hadoop", .open = OpenHadoopBackEnd},
     {.type = "jdbc", .open = OpenSqlCatalog},
+    {.type = "nessie", .open = OpenNessieCatalog},
+    {.type = "rest", .open = OpenRestCatalog},
     {.type = "sql", .open = OpenSqlCatalog},
 });
 

@@ -1,18 +1,20 @@
 """The back ends of the contract suite. To add one, write a fixture NAME_lake that gives a Lake, and list NAME."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
 from support.driver import Driver
+from support.http_catalogs import Glue, HttpFaults, JavaServer
 from support.java import Java, Jvm
 from support.lake import Lake
+from support.rest_gateway import Gateway
 
 # Those with no server.
 LOCAL = ["sqlite", "hadoop"]
 
 # Those whose Lake has `faults`. Wrap a name in pytest.param to mark it slow.
-SERVED = []
+SERVED = ["rest", "glue", pytest.param("nessie", marks=pytest.mark.slow)]
 
 
 @pytest.fixture(params=LOCAL + SERVED)
@@ -72,3 +74,67 @@ def hadoop_lake(calve, request):
         lacks={"views", "rename", "namespace properties", "many tables"},
         peer=lambda: Java(request.getfixturevalue("jvm"), calve.warehouse, "hadoop"),
     )
+
+
+@pytest.fixture(scope="session")
+def rest_bucket(minio):
+    return minio.bucket()
+
+
+@pytest.fixture(scope="session")
+def rest_server(tmp_path_factory, rest_bucket):
+    folder, store = tmp_path_factory.mktemp("rest"), rest_bucket.properties()
+    properties = {"type": "jdbc", "uri": f"jdbc:sqlite:{folder}/catalog.db?synchronous=off", "clients": "1"}
+    properties |= {"jdbc.schema-version": "V1", "jdbc.strict-mode": "true", "warehouse": rest_bucket.url}
+    properties |= store | {"io-impl": "org.apache.iceberg.aws.s3.S3FileIO", "client.region": store["s3.region"]}
+    with closing(JavaServer("rest", folder, *map("=".join, properties.items()))) as server:
+        yield server
+
+
+@pytest.fixture
+def rest_lake(rest_server, rest_bucket):
+    def at(url):
+        return {"type": "rest", "uri": url} | rest_bucket.properties()
+
+    return Lake(at(rest_server.url), faults=lambda: HttpFaults(rest_server.url, at))
+
+
+@pytest.fixture
+def gateway(rest_server):
+    with Gateway(rest_server.url) as layer:
+        yield layer
+
+
+@pytest.fixture(scope="session")
+def glue(tmp_path_factory):
+    with closing(Glue(tmp_path_factory.mktemp("glue"))) as server:
+        yield server
+
+
+@pytest.fixture
+def glue_lake(glue, bucket):
+    def at(url):
+        return glue.properties(url) | bucket.properties() | {"warehouse": bucket.url}
+
+    lacks = {"views", "nesting", "many tables", "odd names", "case"}
+    return Lake(at(glue.url), lacks=lacks, faults=lambda: HttpFaults(glue.url, at))
+
+
+@pytest.fixture(scope="session")
+def nessie(tmp_path_factory):
+    with closing(JavaServer("nessie", tmp_path_factory.mktemp("nessie"))) as server:
+        yield server
+
+
+@pytest.fixture
+def nessie_lake(calve, nessie):
+    def at(url):
+        return {"type": "nessie", "uri": url, "warehouse": f"file://{calve.warehouse}"}
+
+    with ExitStack() as stack:
+
+        def peer():
+            jvm = stack.enter_context(closing(Jvm("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", jars=nessie.jars)))
+            return Java(jvm, calve.warehouse, properties=at(nessie.url))
+
+        yield Lake(at(nessie.url), peer=peer, faults=lambda: HttpFaults(nessie.url, at))

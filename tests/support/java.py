@@ -46,9 +46,10 @@ def build_peer() -> str:
 
 
 class Jvm:
-    def __init__(self, *options: str) -> None:
+    def __init__(self, *options: str, jars: Path | None = None) -> None:
+        class_path = build_peer() + (f":{jars}/*" if jars else "")
         # With a hosts file, Java never asks DNS.
-        command = ["java", "-Djdk.net.hosts.file=/etc/hosts", *options, "-cp", build_peer(), "calve.peer.Peer"]
+        command = ["java", "-Djdk.net.hosts.file=/etc/hosts", *options, "-cp", class_path, "calve.peer.Peer"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
 
     def call(self, op: str, **arguments):
@@ -69,14 +70,15 @@ class Jvm:
 
 
 class Java:
-    """A Peer on one warehouse, through Java's JdbcCatalog or HadoopCatalog."""
+    """A Peer on one warehouse, through Java's JdbcCatalog or HadoopCatalog, or the catalog with `properties`."""
 
-    def __init__(self, jvm: Jvm, warehouse: Path, catalog: str = "jdbc") -> None:
+    def __init__(self, jvm: Jvm, warehouse: Path, catalog: str = "jdbc", properties: dict | None = None) -> None:
         warehouse.mkdir(exist_ok=True)
         self._jvm = jvm
         self._catalog = {"type": catalog, "warehouse": f"file://{warehouse}"}
         if catalog == "jdbc":
             self._catalog["uri"] = f"jdbc:sqlite:{warehouse}/catalog.db"
+        self._catalog = properties or self._catalog
 
     def use_key_file(self, path: Path) -> None:
         """From now on, every table is taken to be encrypted under a key in this file."""

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -62,7 +63,7 @@ class HttpProxy:
     seconds. Clients may take `url` as the server's, or as that of a proxy.
     """
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, tls: ssl.SSLContext | None = None) -> None:
         self.rule: Callable[[Exchange], str | Reply | None] = lambda _: None
         self.delay = 0.0
         self.log: list[Exchange] = []
@@ -87,7 +88,9 @@ class HttpProxy:
 
         self._server = _Server(("127.0.0.1", 0), Handler)
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def _relay(self, client) -> None:

@@ -35,6 +35,9 @@ void WriteRefJson(JsonWriter& out, const SnapshotRef& ref);
 StatisticsFile ReadStatisticsJson(const JsonView& json);
 void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file);
 
+EncryptedKey ReadEncryptedKeyJson(const JsonView& json);
+void WriteEncryptedKeyJson(JsonWriter& out, const EncryptedKey& key);
+
 // Members of an object, which read as empty if absent.
 Properties ReadPropertiesMember(const JsonView& object, std::string_view key);
 void WritePropertiesMember(JsonWriter& out, std::string_view key, const Properties& properties);

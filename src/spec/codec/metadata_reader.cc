@@ -85,13 +85,6 @@ PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
           .file_size = json.Get("file-size-in-bytes").Long()};
 }
 
-EncryptedKey ReadEncryptedKeyJson(const JsonView& json) {
-  return {.key_id = std::string(json.Get("key-id").String()),
-          .encrypted_key_metadata = std::string(json.Get("encrypted-key-metadata").String()),
-          .encrypted_by_id = json.StringOrEmpty("encrypted-by-id"),
-          .properties = ReadPropertiesMember(json, "properties")};
-}
-
 TableMetadata ReadMetadataJson(const JsonView& json) {
   TableMetadata table{.format_version = json.Get("format-version").Int()};
   ValidateFormatVersion(table.format_version);

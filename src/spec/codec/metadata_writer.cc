@@ -51,13 +51,6 @@ void WritePartitionStatisticsJson(JsonWriter& out, const PartitionStatisticsFile
   out.Member("file-size-in-bytes", file.file_size).EndObject();
 }
 
-void WriteEncryptedKeyJson(JsonWriter& out, const EncryptedKey& key) {
-  out.BeginObject().Member("key-id", key.key_id).Member("encrypted-key-metadata", key.encrypted_key_metadata);
-  out.MemberIfAny("encrypted-by-id", key.encrypted_by_id);
-  if (!key.properties.empty()) WritePropertiesMember(out, "properties", key.properties);
-  out.EndObject();
-}
-
 std::string MetadataText(const TableMetadata& metadata, bool gzip, const SnapshotWriter& write_snapshot) {
   JsonWriter out;
   out.Reserve((metadata.snapshots.size() + 4) * kUsualSnapshotJsonBytes);

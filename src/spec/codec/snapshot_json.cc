@@ -105,4 +105,18 @@ void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file) {
       .EndObject();
 }
 
+EncryptedKey ReadEncryptedKeyJson(const JsonView& json) {
+  return {.key_id = std::string(json.Get("key-id").String()),
+          .encrypted_key_metadata = std::string(json.Get("encrypted-key-metadata").String()),
+          .encrypted_by_id = json.StringOrEmpty("encrypted-by-id"),
+          .properties = ReadPropertiesMember(json, "properties")};
+}
+
+void WriteEncryptedKeyJson(JsonWriter& out, const EncryptedKey& key) {
+  out.BeginObject().Member("key-id", key.key_id).Member("encrypted-key-metadata", key.encrypted_key_metadata);
+  out.MemberIfAny("encrypted-by-id", key.encrypted_by_id);
+  if (!key.properties.empty()) WritePropertiesMember(out, "properties", key.properties);
+  out.EndObject();
+}
+
 }  // namespace calve

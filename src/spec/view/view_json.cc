@@ -1,7 +1,8 @@
+#include "spec/view/view_json.h"
+
 #include "avro/compression.h"
 #include "base/error.h"
 #include "spec/codec/json.h"
-#include "spec/view/view_metadata.h"
 
 namespace calve {
 namespace {
@@ -32,15 +33,6 @@ ViewVersion ReadViewVersionJson(const JsonView& json) {
                                                [](const JsonView& part) { return std::string(part.String()); })};
 }
 
-void WriteViewVersionJson(JsonWriter& out, const ViewVersion& version) {
-  out.BeginObject().Member("version-id", version.id).Member("timestamp-ms", version.timestamp_ms);
-  out.Member("schema-id", version.schema_id);
-  WritePropertiesMember(out, "summary", version.summary);
-  out.MemberIfAny("default-catalog", version.default_catalog);
-  out.ArrayMember("default-namespace", version.default_namespace, std::mem_fn(&JsonWriter::String));
-  out.ArrayMember("representations", version.representations, WriteRepresentationJson).EndObject();
-}
-
 ViewLogEntry ReadViewLogEntryJson(const JsonView& json) {
   return {.timestamp_ms = json.Get("timestamp-ms").Long(), .version_id = json.Get("version-id").Int()};
 }
@@ -65,6 +57,15 @@ ViewMetadata ReadViewJson(const JsonView& json) {
 }
 
 }  // namespace
+
+void WriteViewVersionJson(JsonWriter& out, const ViewVersion& version) {
+  out.BeginObject().Member("version-id", version.id).Member("timestamp-ms", version.timestamp_ms);
+  out.Member("schema-id", version.schema_id);
+  WritePropertiesMember(out, "summary", version.summary);
+  out.MemberIfAny("default-catalog", version.default_catalog);
+  out.ArrayMember("default-namespace", version.default_namespace, std::mem_fn(&JsonWriter::String));
+  out.ArrayMember("representations", version.representations, WriteRepresentationJson).EndObject();
+}
 
 ViewMetadata ParseViewMetadata(std::string_view bytes, std::string_view location) try {
   const JsonDocument document(avro::IsGzip(bytes) ? std::string_view(avro::Gunzip(bytes)) : bytes);

@@ -74,15 +74,18 @@ AwsJsonClient::AwsJsonClient(const StorageProperties& properties, std::string se
       target_(std::move(target)),
       runtime_(std::move(runtime)),
       identity_(properties, service_),
-      retries_(AwsNumber(properties, service_, "max-retries", 0, 5)),
+      retries_(AwsNumber(properties, service_, "max-retries", 0, 4)),
       http_(AwsServiceOptions(properties, service_, identity_.region())) {}
 
 AwsReply AwsJsonClient::Send(std::string_view action, const std::string& json, bool repeatable) {
-  Backoff backoff({.retries = retries_, .max_wait = Milliseconds(5'000), .total_timeout = Milliseconds(60'000)},
-                  runtime_);
+  const Milliseconds patience(has_answered_ ? 20'000 : 2'000);
+  Backoff backoff({.retries = retries_, .max_wait = Milliseconds(5'000), .total_timeout = patience}, runtime_);
   while (true) {
     AwsReply reply = Attempt(action, json);
-    if (!(IsThrottled(reply) || (repeatable && reply.in_doubt())) || !backoff.Wait()) return reply;
+    if (reply.status != 0) has_answered_ = true;
+    if ((IsThrottled(reply) || (repeatable && reply.in_doubt())) && backoff.Wait()) continue;
+    if (!has_answered_ && repeatable) throw Error(ErrorKind::kIo, reply.cause);
+    return reply;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -34,7 +35,8 @@ class AwsJsonClient {
 
   const std::string& url() const { return http_.url(); }
 
-  // For an action that is safe to repeat: tries again after every passing fault.
+  // For an action that is safe to repeat: tries again after every passing fault. Until the service has answered once,
+  // no answer is a kIo error: the address is likely wrong.
   AwsReply Call(std::string_view action, const std::string& json) { return Send(action, json, true); }
 
   // For one that is not: tries again only when throttled. A throw means that the service has not acted.
@@ -50,6 +52,7 @@ class AwsJsonClient {
   AwsIdentity identity_;
   int64_t retries_;
   HttpClient http_;
+  std::atomic<bool> has_answered_ = false;
 };
 
 }  // namespace calve
