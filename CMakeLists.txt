@@ -19,7 +19,7 @@ calve_layer(storage calve_base xxhash aws-cpp-sdk-core aws-cpp-sdk-sts aws-crt-c
 calve_layer(avro calve_base deflate snappy zstd)
 calve_layer(spec calve_avro deflate lz4 zstd roaring)
 calve_layer(data calve_spec calve_storage Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared orc zstd)
-calve_layer(catalog calve_spec calve_storage sqlite3 yaml-cpp::yaml-cpp)
+calve_layer(catalog calve_spec calve_storage sqlite3 pq ${MARIADB_LIBRARY} thrift yaml-cpp::yaml-cpp)
 calve_layer(table calve_catalog calve_data rocksdb)
 calve_layer(maintenance calve_table)
 calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)

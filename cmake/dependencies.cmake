@@ -8,6 +8,7 @@ find_package(GTest REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(utf8proc REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
 
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /include OUTPUT_VARIABLE include_folders)
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE library_folders)

@@ -19,7 +19,9 @@ std::optional<TableVersion> FileCatalog::Load(const TableName& name, const Table
           storage_->ReadFile({.location = *location}) == Serialize(*known->metadata, false)) {
         return *known;  // Comparing costs far less than parsing.
       }
-      return ReadTableVersion(storage_, *location);
+      TableVersion table = ReadTableVersion(storage_, *location);
+      CheckLoaded(name, table);
+      return table;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kNotFound) throw;
       // Later commits may have deleted the file since we looked. If not, the table is damaged, which must not pass for

@@ -38,6 +38,9 @@ class FileCatalog : public Catalog {
   // The location of the table's current metadata file.
   virtual std::optional<std::string> Locate(const TableName& name) = 0;
 
+  // Throws if a metadata file that has just been read contradicts what the catalog knows of the table.
+  virtual void CheckLoaded(const TableName& /*name*/, const TableVersion& /*table*/) {}
+
   // Whether two tables, one after the other, can have a metadata file at one location.
   virtual bool ReusesLocations() const { return false; }
 

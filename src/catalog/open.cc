@@ -6,6 +6,7 @@
 #include "catalog/config.h"
 #include "catalog/glue/glue_catalog.h"
 #include "catalog/hadoop/hadoop_catalog.h"
+#include "catalog/hive/hive_catalog.h"
 #include "catalog/nessie/nessie_catalog.h"
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sql/sql_catalog.h"
@@ -29,6 +30,7 @@ std::shared_ptr<Catalog> OpenHadoopBackEnd(const BackEndConfig& config) {
 constexpr auto kBackEnds = std::to_array<BackEnd>({
     {.type = "glue", .open = OpenGlueCatalog},
     {.type = "hadoop", .open = OpenHadoopBackEnd},
+    {.type = "hive", .open = OpenHiveCatalog},
     {.type = "jdbc", .open = OpenSqlCatalog},
     {.type = "nessie", .open = OpenNessieCatalog},
     {.type = "rest", .open = OpenRestCatalog},

@@ -4,17 +4,20 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from support.databases import MysqlDatabase, PostgresDatabase
 from support.driver import Driver
 from support.http_catalogs import Glue, HttpFaults, JavaServer
 from support.java import Java, Jvm
 from support.lake import Lake
+from support.metastore import Metastore
 from support.rest_gateway import Gateway
+from support.tcp_faults import TcpFaults
 
 # Those with no server.
 LOCAL = ["sqlite", "hadoop"]
 
 # Those whose Lake has `faults`. Wrap a name in pytest.param to mark it slow.
-SERVED = ["rest", "glue", pytest.param("nessie", marks=pytest.mark.slow)]
+SERVED = ["postgres", "rest", "glue", *(pytest.param(name, marks=pytest.mark.slow) for name in ["mysql", "hive", "nessie"])]
 
 
 @pytest.fixture(params=LOCAL + SERVED)
@@ -138,3 +141,58 @@ def nessie_lake(calve, nessie):
             return Java(jvm, calve.warehouse, properties=at(nessie.url))
 
         yield Lake(at(nessie.url), peer=peer, faults=lambda: HttpFaults(nessie.url, at))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(PostgresDatabase()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    with closing(MysqlDatabase(tmp_path_factory.mktemp("mysql"))) as server:
+        yield server
+
+
+def database_lake(calve, server, commit):
+    database, warehouse = server.shared_database, f"file://{calve.warehouse}"
+
+    def through(port):
+        return {"uri": f"{server.uri(database, port=port)}?{server.plain}", "warehouse": warehouse}
+
+    properties = {"type": "sql", "uri": server.uri(database), "warehouse": warehouse}
+    return Lake(properties, faults=lambda: TcpFaults(server.port, through, commit))
+
+
+@pytest.fixture
+def postgres_lake(calve, postgres):
+    return database_lake(calve, postgres, b"COMMIT\0")
+
+
+@pytest.fixture
+def mysql_lake(calve, mysql):
+    return database_lake(calve, mysql, b"COMMIT")
+
+
+@pytest.fixture(scope="session")
+def metastore(tmp_path_factory):
+    with closing(Metastore(tmp_path_factory.mktemp("metastore"))) as server:
+        yield server
+
+
+def metastore_lake(metastore, **more):
+    def through(port):
+        # A short lease, so that the lock of a killed process soon goes.
+        return {"type": "hive", "uri": f"thrift://127.0.0.1:{port}", "hive.lock-lease-ms": "2000", **more}
+
+    return Lake(
+        through(metastore.port),
+        lacks={"nesting", "many tables", "odd names", "case"},
+        faults=lambda: TcpFaults(metastore.port, through, b"alter_table"),
+    )
+
+
+@pytest.fixture
+def hive_lake(calve, metastore):
+    return metastore_lake(metastore, warehouse=f"file://{calve.warehouse}")

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/first_contact.h"
+#include "catalog/sql/mysql.h"
+#include "catalog/sql/postgres.h"
 #include "catalog/sql/sqlite.h"
 
 namespace calve {
@@ -21,6 +24,16 @@ std::string SqlitePathOf(std::string_view uri) {
   return std::string(path);
 }
 
+SqlDatabase OnAServer(SqlDatabase database, const Runtime& runtime) {
+  database.connect = [connect = std::move(database.connect),
+                      contact = std::make_shared<FirstContact>(runtime)](bool create) {
+    std::unique_ptr<SqlConnection> connection;
+    contact->Connect([&] { connection = connect(create); });
+    return connection;
+  };
+  return database;
+}
+
 }  // namespace
 
 SqlDatabase DatabaseOf(const BackEndConfig& config) {
@@ -33,7 +46,13 @@ SqlDatabase DatabaseOf(const BackEndConfig& config) {
     return SqliteDatabase(config.storage->Canonical(SqlitePathOf(uri)),
                           static_cast<int>(std::clamp<int64_t>(timeout, 0, INT32_MAX)), config.storage);
   }
-  Fail(ErrorKind::kUsage, "Calve's SQL catalog supports SQLite only, not {}", Quote(scheme));
+  if (scheme == "postgresql" || scheme == "postgres") {
+    return OnAServer(PostgresDatabase(PostgresOptionsOf(config.properties)), config.runtime);
+  }
+  if (scheme == "mysql" || scheme == "mariadb") {
+    return OnAServer(MysqlDatabase(MysqlOptionsOf(config.properties)), config.runtime);
+  }
+  Fail(ErrorKind::kUsage, "Calve's SQL catalog supports SQLite, PostgreSQL and MySQL, not {}", Quote(scheme));
 }
 
 }  // namespace calve

@@ -1,0 +1,88 @@
+"""A real Hive Metastore on loopback, with an embedded Derby database."""
+
+import os
+import socket
+import subprocess
+import tarfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from hive_metastore.ThriftHiveMetastore import Client
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.transport.TSocket import TSocket
+from thrift.transport.TTransport import TBufferedTransport
+
+from support.calve import ROOT
+from support.kafka import free_ports, install
+from support.waiting import wait_until
+
+POM = ROOT / "tests/catalog/hive/pom.xml"
+
+
+def schema_script(jars: Path) -> Path:
+    """The metastore's own, out of its distribution."""
+    script = jars.parent / "schema.sql"
+    if not script.exists():
+        with tarfile.open(next(jars.glob("*-bin.tar.gz"))) as archive:
+            member = next(each for each in archive if each.name.endswith("derby/hive-schema-4.0.0.derby.sql"))
+            draft = script.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(archive.extractfile(member).read())
+            draft.replace(script)
+    return script
+
+
+class Metastore:
+    def __init__(self, folder: Path) -> None:
+        jars = install(POM)
+        (self.port,) = free_ports(1)
+        self.uri = f"thrift://127.0.0.1:{self.port}"
+        self.warehouse = folder / "warehouse"
+        database = f"jdbc:derby:{folder}/db;create=true"
+        settings = {
+            "javax.jdo.option.ConnectionURL": database,
+            "metastore.thrift.bind.host": "127.0.0.1",
+            "metastore.warehouse.dir": f"file:{self.warehouse}",
+            "metastore.expression.proxy": "org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy",
+            "metastore.task.threads.always": "org.apache.hadoop.hive.metastore.events.EventCleanerTask",
+            "metastore.housekeeping.threads.on": "false",
+            "metastore.compactor.initiator.on": "false",
+            "metastore.compactor.cleaner.on": "false",
+        }
+        properties = "".join(f"<property><name>{k}</name><value>{v}</value></property>" for k, v in settings.items())
+        (folder / "metastore-site.xml").write_text(f"<configuration>{properties}</configuration>")
+        # With a hosts file, Java never asks DNS.
+        (folder / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+        java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "-cp", f"{folder}:{jars}/*"]
+        java += [f"-Djdk.net.hosts.file={folder}/hosts", "-Dderby.system.durability=test"]
+        log = folder / "log"
+        with log.open("wb") as output:
+            options = {"cwd": folder, "stdout": output, "stderr": output, "stdin": subprocess.DEVNULL}
+            create = [f"-Dij.database={database}", "org.apache.derby.tools.ij", schema_script(jars)]
+            subprocess.run([*java, *create], check=True, **options)
+            server = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(self.port)]
+            self._process = subprocess.Popen([*java, *server], **options)
+
+        def listens() -> bool:
+            assert self._process.poll() is None, log.read_text()[-5000:]
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        try:
+            wait_until(listens)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def client(self):
+        """PyIceberg's generated Thrift client."""
+        transport = TBufferedTransport(TSocket("127.0.0.1", self.port))
+        transport.open()
+        try:
+            yield Client(TBinaryProtocol(transport))
+        finally:
+            transport.close()
+
+    def close(self) -> None:
+        with self._process:
+            self._process.kill()
