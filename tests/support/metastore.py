@@ -56,11 +56,11 @@ class Metastore:
         java += [f"-Djdk.net.hosts.file={folder}/hosts", "-Dderby.system.durability=test"]
         log = folder / "log"
         with log.open("wb") as output:
-            options = {"cwd": folder, "stdout": output, "stderr": output, "stdin": subprocess.DEVNULL}
+            options = {"cwd": folder, "stderr": output, "stdin": subprocess.DEVNULL}
             create = [f"-Dij.database={database}", "org.apache.derby.tools.ij", schema_script(jars)]
-            subprocess.run([*java, *create], check=True, **options)
+            subprocess.run([*java, *create], check=True, stdout=subprocess.DEVNULL, **options)
             server = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(self.port)]
-            self._process = subprocess.Popen([*java, *server], **options)
+            self._process = subprocess.Popen([*java, *server], stdout=output, **options)
 
         def listens() -> bool:
             assert self._process.poll() is None, log.read_text()[-5000:]

@@ -59,6 +59,11 @@
       <artifactId>derbytools</artifactId>
       <version>10.14.2.0</version>
     </dependency>
+    <dependency>
+      <groupId>commons-cli</groupId>
+      <artifactId>commons-cli</artifactId>
+      <version>1.5.0</version>
+    </dependency>
   </dependencies>
 
   <build>
