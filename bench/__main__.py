@@ -6,7 +6,15 @@ import sys
 from bench import cdc, commits, ingest, plan, scan, tpch, upkeep
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
-BENCHMARKS = {"cdc": cdc, "commits": commits, "ingest": ingest, "plan": plan, "scan": scan, "tpch": tpch, "upkeep": upkeep}
+BENCHMARKS = {
+    "cdc": cdc,
+    "commits": commits,
+    "ingest": ingest,
+    "plan": plan,
+    "scan": scan,
+    "tpch": tpch,
+    "upkeep": upkeep,
+}
 
 
 def main() -> int:

@@ -107,7 +107,9 @@ class Side:
 
     def medians(self) -> list[list[float]]:
         """Of each query and then of their total, without the warm-up round."""
-        queries = [[statistics.median(x) for x in zip(*runs, strict=True)] for runs in zip(*self.rounds[1:], strict=True)]
+        queries = [
+            [statistics.median(x) for x in zip(*runs, strict=True)] for runs in zip(*self.rounds[1:], strict=True)
+        ]
         return [*queries, [sum(x) for x in zip(*queries, strict=True)]]
 
 

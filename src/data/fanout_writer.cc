@@ -12,8 +12,8 @@
 #include "data/metrics.h"
 #include "data/required_columns.h"
 #include "data/row_pool.h"
-#include "storage/background_closer.h"
 #include "spec/encryption.h"
+#include "storage/background_closer.h"
 #include "storage/encryption/gcm_stream.h"
 #include "storage/encryption/key_service.h"
 

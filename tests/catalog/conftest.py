@@ -17,7 +17,12 @@ from support.tcp_faults import TcpFaults
 LOCAL = ["sqlite", "hadoop"]
 
 # Those whose Lake has `faults`. Wrap a name in pytest.param to mark it slow.
-SERVED = ["postgres", "rest", "glue", *(pytest.param(name, marks=pytest.mark.slow) for name in ["mysql", "hive", "nessie"])]
+SERVED = [
+    "postgres",
+    "rest",
+    "glue",
+    *(pytest.param(name, marks=pytest.mark.slow) for name in ["mysql", "hive", "nessie"]),
+]
 
 
 @pytest.fixture(params=LOCAL + SERVED)

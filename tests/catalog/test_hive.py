@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 from hive_metastore import ttypes as hive
-from support.proxy import DROP_REPLY, HANG, TcpProxy, first
 
 from support.certificates import self_signed
 from support.driver import DriverError
 from support.kafka import free_ports
 from support.lake import configure
+from support.proxy import DROP_REPLY, HANG, TcpProxy, first
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow

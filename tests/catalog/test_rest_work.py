@@ -1,9 +1,9 @@
 """All that Calve does to a table, where the server and not Calve applies the updates."""
 
 import pytest
-from support.encryption import ENCRYPT, SECRET, install_key_file, secret_rows
 
 from support.damage import findings
+from support.encryption import ENCRYPT, SECRET, install_key_file, secret_rows
 from support.http_catalogs import is_table_commit
 from support.lake import configure
 from support.peer import by_id

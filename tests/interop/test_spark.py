@@ -7,7 +7,6 @@ from contextlib import closing
 
 import pyarrow.parquet as pq
 import pytest
-from support.sql import Connection
 
 from support.calve import ROOT
 from support.driver import Driver
@@ -15,6 +14,7 @@ from support.peer import by_id
 from support.random_dml import Model, create_table
 from support.samples import COLUMNS, NESTED, PRIMITIVES, ingest_sample, sample_rows, sample_schema
 from support.spark import Session, Spark
+from support.sql import Connection
 from support.v3_samples import DOCUMENTS, POINTS, V3, V3_VALUES, rows_with, schema_with
 
 pytestmark = pytest.mark.slow

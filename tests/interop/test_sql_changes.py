@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from support.sql import Connection
 
 from support.peer import by_id
 from support.random_dml import Model, create_table
 from support.samples import NESTED, PRIMITIVES, ingest_sample
+from support.sql import Connection
 from support.table_files import TableFiles
 from support.v3_samples import V3, V3_VALUES, rows_with, schema_with
 

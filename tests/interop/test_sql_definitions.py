@@ -46,7 +46,9 @@ def test_peers_read_a_replaced_table_and_its_past(sql, peer):
 
 
 def test_show_create_table_makes_a_peers_table_again(calve, sql, peer):
-    inner = StructType(NestedField(8, "it's `x`", FixedType(3), required=True, doc="in"), NestedField(9, "u", UUIDType()))
+    inner = StructType(
+        NestedField(8, "it's `x`", FixedType(3), required=True, doc="in"), NestedField(9, "u", UUIDType())
+    )
     schema = Schema(
         NestedField(1, "like", LongType(), required=True, doc="two\nlines; 'quoted'"),
         NestedField(2, "at time", TimestamptzType()),
@@ -55,7 +57,8 @@ def test_show_create_table_makes_a_peers_table_again(calve, sql, peer):
         identifier_field_ids=[1],
     )
     spec = PartitionSpec(
-        PartitionField(2, 1000, DayTransform(), "at time_day"), PartitionField(1, 1001, BucketTransform(8), "like_bucket")
+        PartitionField(2, 1000, DayTransform(), "at time_day"),
+        PartitionField(1, 1001, BucketTransform(8), "like_bucket"),
     )
     properties = {"comment": "c", "write.metadata.metrics.column.token": "none", "odd 'key'": "a\\b"}
     peer.create_table("db.t", schema, spec, properties)

@@ -4,10 +4,10 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.sql import Connection
 
 from support.capped import capped
 from support.random_dml import create_table
+from support.sql import Connection
 from support.table_files import TableFiles, path_of
 from support.waiting import wait_until
 

@@ -130,7 +130,9 @@ def test_no_jumble_of_words_ends_the_process(sql):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_statement_and_the_script(calve, number):
-    process = calve.start("sql", "-c", f"SELECT 1; {ENDLESS}; CREATE TABLE t (n INT)", "--output", "json", "--keep-going")
+    process = calve.start(
+        "sql", "-c", f"SELECT 1; {ENDLESS}; CREATE TABLE t (n INT)", "--output", "json", "--keep-going"
+    )
     process.stdout.readline()
     process.send_signal(number)
     assert process.wait(HANG_SECONDS) == 128 + number

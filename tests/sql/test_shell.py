@@ -94,7 +94,11 @@ def test_history_outlives_the_shell_without_its_secrets(calve, terminal):
 
 
 def test_tab_completes_keywords_catalogs_tables_and_columns(calve, terminal):
-    calve.run("sql", "-c", "CREATE TABLE sales.orders AS SELECT 5 AS amount, 6 AS `größe eins`; CREATE TABLE sales.owners (n INT)")
+    calve.run(
+        "sql",
+        "-c",
+        "CREATE TABLE sales.orders AS SELECT 5 AS amount, 6 AS `größe eins`; CREATE TABLE sales.owners (n INT)",
+    )
     shell = terminal()
     assert '{"amount":5}' in shell.enter("FROM sal\t.or\t sele\t amo\t;")
     shell.enter("SELECT count(*) AS n FROM def\t.sa\t.ord\t o", "  -> ")

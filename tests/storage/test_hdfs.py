@@ -6,6 +6,7 @@ from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+
 from support.driver import DriverError
 from support.java import Java, Jvm
 from support.kill_and_resume import kill_and_resume

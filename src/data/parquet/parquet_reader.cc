@@ -133,7 +133,8 @@ class ParquetReader final : public FileReader {
     ++counts_->groups;
     Intervals wanted = filter_.Select(index, *counts_);
     if (only_) wanted = AroundPositions(wanted, *only_, positions_.begin);
-    if (!wanted.empty()) rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted), compact_leaves_);
+    if (!wanted.empty())
+      rows_.emplace(*reader_, *contents_, index, projection_.leaves(), std::move(wanted), compact_leaves_);
   }
 
   // A group whose offset is damaged must still fall in some split, or its rows would be lost in silence.

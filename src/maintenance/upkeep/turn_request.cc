@@ -23,7 +23,8 @@ std::optional<FileInfo> FindTurnRequest(const Table& table) {
   const std::string location = TurnLocation(table);
   if (!IsRemote(location)) return table.storage().Stat(location);
   // One request, where Stat() takes a second to rule out a folder.
-  std::vector<FileInfo> found = ListStartingWith(table.storage(), std::string(ParentOf(location)), FileNameOf(location));
+  std::vector<FileInfo> found =
+      ListStartingWith(table.storage(), std::string(ParentOf(location)), FileNameOf(location));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 

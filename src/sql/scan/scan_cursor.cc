@@ -13,8 +13,7 @@ namespace calve {
 
 ScanCursor::ScanCursor(duckdb::ClientContext& context, ScanWork& work, const duckdb::TableFunctionInitInput& input)
     : context_(&context), work_(&work), outputs_(input.projection_ids.begin(), input.projection_ids.end()) {
-  for (const ScanWork::Column& column : work.columns())
-    fillers_.emplace_back(column.used);
+  for (const ScanWork::Column& column : work.columns()) fillers_.emplace_back(column.used);
   if (outputs_.empty()) {
     outputs_.resize(fillers_.size());
     std::ranges::iota(outputs_, 0);

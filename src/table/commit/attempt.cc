@@ -37,7 +37,10 @@ require::RefAt RefAsItIs(const TableMetadata& base, const std::string& name) {
 }  // namespace
 
 Attempt::Attempt(Table table, SnapshotId first_snapshot_id)
-    : table_(std::move(table)), metadata_(table_.version().metadata), next_snapshot_id_(first_snapshot_id), closer_(std::make_shared<BackgroundCloser>()) {
+    : table_(std::move(table)),
+      metadata_(table_.version().metadata),
+      next_snapshot_id_(first_snapshot_id),
+      closer_(std::make_shared<BackgroundCloser>()) {
   if (!table_.exists()) {
     metadata_ = std::make_shared<TableMetadata>();
     request_.requirements.emplace_back(require::Absent{});

@@ -18,7 +18,7 @@ public final class Cluster {
     cluster.transitionToActive(0);
     cluster.waitActive(0);
     System.out.printf("%d %d %d%n", cluster.getNameNodePort(0), cluster.getNameNode(0).getHttpAddress().getPort(),
-                      cluster.getNameNode(1).getHttpAddress().getPort());
+        cluster.getNameNode(1).getHttpAddress().getPort());
     System.in.readAllBytes();
     Runtime.getRuntime().halt(0);
   }

@@ -34,9 +34,9 @@ class FlatNumbers : public arrow::RecordBatchReader {
       more = Decode(std::span(levels_).subspan(rows), values + present, decoded);
       present += decoded;
     }
-    const ColumnData column = arrow::ArrayData::Make(
-        schema_->field(0)->type(), rows, {present == rows ? nullptr : SpreadOut(values, present, rows), buffer},
-        rows - present);
+    const ColumnData column =
+        arrow::ArrayData::Make(schema_->field(0)->type(), rows,
+                               {present == rows ? nullptr : SpreadOut(values, present, rows), buffer}, rows - present);
     column->dictionary = dictionary_;
     *batch = rows > 0 ? arrow::RecordBatch::Make(schema_, rows, {column}) : nullptr;
     return arrow::Status::OK();
@@ -55,7 +55,8 @@ class FlatNumbers : public arrow::RecordBatchReader {
  private:
   // Moves the numbers to their rows, and gives the bitmap of those.
   std::shared_ptr<arrow::Buffer> SpreadOut(Number* values, int64_t present, int64_t rows) const {
-    if (present != std::count(levels_.begin(), levels_.begin() + rows, 1)) FailDamaged("has fewer values than it claims");
+    if (present != std::count(levels_.begin(), levels_.begin() + rows, 1))
+      FailDamaged("has fewer values than it claims");
     std::shared_ptr<arrow::Buffer> validity = Unwrap(arrow::AllocateEmptyBitmap(rows));
     uint8_t* bits = validity->mutable_data();
     for (int64_t row = rows - 1; row >= 0; --row) {
@@ -96,8 +97,8 @@ class DictionaryIndexes final : public FlatNumbers<int32_t> {
   int64_t Decode(std::span<int16_t> levels, int32_t* indexes, int64_t& present) override {
     const parquet::ByteArray* entries = nullptr;
     int32_t size = 0;
-    const int64_t rows =
-        column_->ReadBatchWithDictionary(std::ssize(levels), levels.data(), nullptr, indexes, &present, &entries, &size);
+    const int64_t rows = column_->ReadBatchWithDictionary(std::ssize(levels), levels.data(), nullptr, indexes, &present,
+                                                          &entries, &size);
     if (rows == 0) return 0;
     if (!dictionary_) Keep({entries, static_cast<size_t>(size)});
     uint32_t greatest = 0;
@@ -131,8 +132,10 @@ std::unique_ptr<arrow::RecordBatchReader> ReadCompactColumn(parquet::arrow::File
                                                             int64_t batch_rows) {
   const auto column =
       reader.parquet_reader()->RowGroup(group)->ColumnWithExposeEncoding(leaf, parquet::ExposedEncoding::DICTIONARY);
-  if (column->type() == parquet::Type::INT32) return std::make_unique<UnscaledDecimals<parquet::Int32Type>>(column, batch_rows);
-  if (column->type() == parquet::Type::INT64) return std::make_unique<UnscaledDecimals<parquet::Int64Type>>(column, batch_rows);
+  if (column->type() == parquet::Type::INT32)
+    return std::make_unique<UnscaledDecimals<parquet::Int32Type>>(column, batch_rows);
+  if (column->type() == parquet::Type::INT64)
+    return std::make_unique<UnscaledDecimals<parquet::Int64Type>>(column, batch_rows);
   if (column->GetExposedEncoding() != parquet::ExposedEncoding::DICTIONARY) return nullptr;
   return std::make_unique<DictionaryIndexes>(column, batch_rows);
 }

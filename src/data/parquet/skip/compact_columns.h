@@ -7,7 +7,8 @@
 
 #include "spec/type.h"
 
-// Columns in the compact forms of ReadRequest. Spelling out a dictionary or widening a decimal costs more than decoding.
+// Columns in the compact forms of ReadRequest. Spelling out a dictionary or widening a decimal costs more than
+// decoding.
 namespace calve {
 
 // Whether the leaf is a top-level column that may have a compact form when it is read as `type`.

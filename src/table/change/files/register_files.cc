@@ -1,4 +1,3 @@
-#include "storage/location.h"
 #include "table/change/register_files.h"
 
 #include <utility>
@@ -8,6 +7,7 @@
 #include "data/partitioner.h"
 #include "data/required_columns.h"
 #include "spec/value_codec.h"
+#include "storage/location.h"
 #include "table/change/files/file_sets.h"
 
 namespace calve {
