@@ -148,7 +148,7 @@ void ShowPartitions(const StatementRun& run, SqlTokens& tokens) {
   const Table table = RequireTable(run, name);
   std::set<std::string> names;
   if (const Snapshot* head = table.metadata().Head()) {
-    for (const ManifestFile& manifest : LoadManifestList(table.storage(), *head))
+    for (const ManifestFile& manifest : LoadManifestList(table.storage(), table.metadata(), *head))
       AddPartitionNames(table, manifest, names);
   }
   ShowNames(run, "partition name", names, pattern);
