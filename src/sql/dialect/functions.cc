@@ -20,7 +20,7 @@ constexpr auto kFunctionRules = std::to_array<FunctionRule>({
     {" NVL2 ", 3, "(CASE WHEN ($1) IS NOT NULL THEN $2 ELSE $3 END)"},
     {" ISNULL ", 1, "(($1) IS NULL)"},
     {" ISNOTNULL ", 1, "(($1) IS NOT NULL)"},
-    {" PMOD ", 2, "(((($1) % ($2)) + ($2)) % ($2))"},
+    {" PMOD ", 2, "(CASE WHEN ($1) % ($2) < 0 THEN (($1) % ($2) + ($2)) % ($2) ELSE ($1) % ($2) END)"},
     {" RAND ", 0, "random()"},
     {" STRING ", 1, "CAST($1 AS VARCHAR)"},
     {" BIGINT ", 1, "CAST($1 AS BIGINT)"},
@@ -35,7 +35,7 @@ constexpr auto kFunctionRules = std::to_array<FunctionRule>({
     {" GET_JSON_OBJECT ", 2, "json_extract_string($1, $2)"},
     {" UNBASE64 ", 1, "from_base64($1)"},
 
-    {" SIZE ARRAY_SIZE ", 1, "len($1)"},
+    {" ARRAY_SIZE CARDINALITY ", 1, "size($1)"},
     {" ARRAY_JOIN ", 2, "array_to_string($1, $2)"},
     {" ARRAY_MAX ", 1, "list_max($1)"},
     {" ARRAY_MIN ", 1, "list_min($1)"},

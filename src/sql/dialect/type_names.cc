@@ -1,6 +1,7 @@
 // Flink's and Spark's names for types. Unlike a table's columns, these keep DuckDB's narrow and unsigned types.
 #include <algorithm>
 
+#include "base/text.h"
 #include "sql/dialect/rewriter.h"
 
 namespace calve {
@@ -36,13 +37,15 @@ class TypeRewriter {
       return true;
     }
     size_t end = PastBrackets(out_, at_ + 1);
+    const bool has_nanos = end == at_ + 4 && ParseInteger(out_.At(at_ + 2).text) > 6;
+    const char* zoned = has_nanos ? "TIMESTAMPTZ_NS" : "TIMESTAMPTZ";
     const char* name = nullptr;
     if (word.Is("TIMESTAMP") && out_.At(end).Is("WITH") && out_.At(end + 1).Is("LOCAL")) {
-      name = "TIMESTAMPTZ";
+      name = zoned;
       end += 4;
     }
-    if (word.Is("TIMESTAMP_LTZ")) name = "TIMESTAMPTZ";
-    if (word.Is("TIMESTAMP_NTZ")) name = "TIMESTAMP";
+    if (word.Is("TIMESTAMP_LTZ")) name = zoned;
+    if (word.Is("TIMESTAMP_NTZ")) name = has_nanos ? "TIMESTAMP_NS" : "TIMESTAMP";
     if (word.Is("TIME") && end > at_ + 1) name = "TIME";
     if (word.Is("BYTES")) name = "BLOB";
     if (word.Is("BYTE")) name = "TINYINT";

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "sql/engine/catalog/bound_catalog.h"
 #include "sql/engine/convert/zoned_nanos.h"
+#include "sql/engine/optimizer_guards.h"
+#include "sql/engine/size_function.h"
 #include "sql/scan/source_scan.h"
 #include "sql/scan/table_scan.h"
 #include "storage/temporary_folder.h"
@@ -27,7 +29,7 @@ class NoNetwork final : public duckdb::HTTPUtil {
 std::optional<std::string> RefusalToSet(const std::string& name) {
   if (name.contains("extension")) return kNoExtensions;
   if (name == "schema" || name == "search_path") return "choose the current database with USE";
-  if (name == "errors_as_json") return "Calve sets errors_as_json itself";
+  if (name == "errors_as_json" || name == "disabled_optimizers") return Format("Calve sets {} itself", name);
   return std::nullopt;
 }
 
@@ -51,8 +53,10 @@ std::unique_ptr<duckdb::DuckDB> OpenDatabase(Scope& scope) {
   duckdb::DBConfig& running = duckdb::DBConfig::GetConfig(*database->instance);
   running.SetHTTPUtil(duckdb::make_shared_ptr<NoNetwork>());
   RegisterCatalogType(running, scope);
+  GuardOptimizer(running);
   duckdb::ExtensionLoader loader(*database->instance, "calve");
   RegisterZonedNanos(loader);
+  loader.RegisterFunction(SizeFunction());
   loader.RegisterFunction(TableScanFunction());
   loader.RegisterFunction(SourceScanFunction());
   return database;

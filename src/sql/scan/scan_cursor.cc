@@ -7,7 +7,9 @@
 #include <numeric>
 #include <span>
 
+#include "base/error.h"
 #include "sql/engine/convert/types.h"
+#include "sql/scan/statistics.h"
 
 namespace calve {
 
@@ -36,7 +38,10 @@ void ScanCursor::Next(duckdb::DataChunk& output) {
     const auto passed = static_cast<int64_t>(Select(cells, selection));
     if (passed == 0) continue;
     const Cells chosen = passed == cells.count ? cells : Cells{cells.first, passed, selection.data()};
-    for (size_t at = 0; at < outputs_.size(); ++at) Fill(outputs_[at], chosen, output.data[at]);
+    for (size_t at = 0; at < outputs_.size(); ++at) {
+      Fill(outputs_[at], chosen, output.data[at]);
+      CheckPromise(work_->columns()[outputs_[at]], output.data[at], passed);
+    }
     output.SetCardinality(passed);
     return;
   }
@@ -85,6 +90,15 @@ void ScanCursor::Fill(size_t column, const Cells& cells, duckdb::Vector& vector)
   } else {
     fillers_[column].Fill(batch_->column_data(source.place), cells, vector);
   }
+}
+
+void ScanCursor::CheckPromise(const ScanWork::Column& column, duckdb::Vector& vector, int64_t count) const {
+  const bool has_stray_null = !column.promised.may_have_null && batch_->column_data(column.place)->GetNullCount() != 0;
+  if (!has_stray_null && IsWithinBounds(column.promised, vector, count)) return;
+  Fail(ErrorKind::kInvalid,
+       "{}: column {} holds {}. `calve scan` without a filter reads it, and compaction writes new metrics",
+       split_.file->location, Quote(column.field->name),
+       has_stray_null ? "a null, but the table's metrics count none" : "a value outside the bounds in the table's metrics");
 }
 
 }  // namespace calve

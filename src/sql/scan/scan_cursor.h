@@ -33,6 +33,7 @@ class ScanCursor final : public duckdb::LocalTableFunctionState {
   bool NextBatch();
   duckdb::idx_t Select(const Cells& cells, duckdb::SelectionVector& selection);
   void Fill(size_t column, const Cells& cells, duckdb::Vector& vector);
+  void CheckPromise(const ScanWork::Column& column, duckdb::Vector& vector, int64_t count) const;
 
   duckdb::ClientContext* context_;
   ScanWork* work_;

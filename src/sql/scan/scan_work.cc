@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sql/scan/filters.h"
+#include "sql/scan/statistics.h"
 
 namespace calve {
 namespace {
@@ -25,7 +26,7 @@ Field UsedPartOf(Field field, const duckdb::ColumnIndex& used) {
 ScanWork::ScanWork(std::shared_ptr<TableFiles> table, const FileSet& files, const duckdb::TableFunctionInitInput& input)
     : table_(std::move(table)),
       filters_(input.filters),
-      reader_(table_->table(), ChooseColumns(input), {}, &counts_),
+      reader_(table_->table(), ChooseColumns(files, input), {}, &counts_),
       opened_(files.tasks.size()) {
   // By now the joins have added filters of their own.
   pruning_ = And(files.filter, PruningNow(/*tightening=*/false));
@@ -38,12 +39,13 @@ ScanWork::ScanWork(std::shared_ptr<TableFiles> table, const FileSet& files, cons
   }
 }
 
-Schema ScanWork::ChooseColumns(const duckdb::TableFunctionInitInput& input) {
+Schema ScanWork::ChooseColumns(const FileSet& files, const duckdb::TableFunctionInitInput& input) {
   Schema projection;
   for (const duckdb::ColumnIndex& index : input.column_indexes) {
     const Field* field = table_->FieldOf(index.GetPrimaryIndex());
     columns_.push_back({.field = field, .place = static_cast<int>(projection.fields.size())});
     if (field == nullptr) continue;
+    columns_.back().promised = PromisedRange(files, *field);
     // A filter may test any part of its column.
     const bool is_tested = filters_ && filters_->filters.contains(columns_.size() - 1);
     projection.fields.push_back(columns_.back().used = is_tested ? *field : UsedPartOf(*field, index));
@@ -70,7 +72,7 @@ std::optional<ScanWork::OpenSplit> ScanWork::Take() {
     if (!FileFilter(tightened, table_->table().metadata().SpecById(file.spec_id)).MayMatch(file)) continue;
     if (!opened_[split.file].test_and_set()) ++files_read_;
     const ReadHints hints{.wanted = And(pruning_, std::move(tightened)), .compact = true};
-    return OpenSplit{.number = number, .next = reader_.Open(*split.task, split.range, hints)};
+    return OpenSplit{.number = number, .file = &file, .next = reader_.Open(*split.task, split.range, hints)};
   }
   return std::nullopt;
 }

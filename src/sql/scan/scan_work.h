@@ -18,10 +18,12 @@ class ScanWork final : public duckdb::GlobalTableFunctionState {
     const Field* field = nullptr;  // As the table has it. Null where DuckDB needs only the count of rows.
     Field used;                    // As the batches have it.
     int place = 0;                 // In the batches.
+    ColumnRange promised;          // To DuckDB's optimizer.
   };
 
   struct OpenSplit {
     size_t number = 0;
+    const DataFile* file = nullptr;
     std::move_only_function<Batch()> next;
   };
 
@@ -44,7 +46,7 @@ class ScanWork final : public duckdb::GlobalTableFunctionState {
     size_t file;  // Its place in `opened_`.
   };
 
-  Schema ChooseColumns(const duckdb::TableFunctionInitInput& input);
+  Schema ChooseColumns(const FileSet& files, const duckdb::TableFunctionInitInput& input);
   Expression PruningNow(bool tightening) const;
 
   std::shared_ptr<TableFiles> table_;

@@ -70,7 +70,9 @@ std::unique_ptr<duckdb::CatalogEntry> NamespaceEntry::Load(duckdb::ClientContext
   }
   auto* table = std::get_if<FoundTable>(&relation);
   if (table == nullptr) return nullptr;
-  if (at && table->at.ref) Fail(ErrorKind::kUsage, "{} names a branch or tag, so it takes no AS OF", Quote(wanted));
+  if (at && (table->at.ref || table->at.snapshot_id || table->at.as_of_ms)) {
+    Fail(ErrorKind::kUsage, "{} chooses a snapshot already, so it takes no AS OF", Quote(wanted));
+  }
   if (at) table->at = ChoiceOf(context, *at, table->table);
   return MakeTableEntry(*this, wanted, *table);
 }
