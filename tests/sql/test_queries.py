@@ -79,7 +79,9 @@ def test_columns_that_differ_only_by_case_are_both_read(sql, tmp_path):
     assert sql("FROM t WHERE ID_1 = 2 AND id = 1") == [{"id": 1, "ID_1": 2, "_pos": "own"}]
 
 
-@pytest.mark.parametrize(("stray", "cause"), [(2**40, "outside the bounds"), (0, "outside the bounds"), (None, "a null")])
+@pytest.mark.parametrize(
+    ("stray", "cause"), [(2**40, "outside the bounds"), (0, "outside the bounds"), (None, "a null")]
+)
 def test_rows_that_contradict_their_metrics_are_an_error_and_not_a_wrong_group(sql, tmp_path, stray, cause):
     table = TableBuilder(tmp_path, [ID])
     bounds = {"lower_bounds": {1: struct.pack("<q", 1)}, "upper_bounds": {1: struct.pack("<q", 2)}}
@@ -136,13 +138,13 @@ def test_many_row_groups_come_whole_and_in_order(calve):
 def test_a_query_spills_past_its_memory_limit_and_cleans_up(calve):
     (spill := calve.folder / "spill").mkdir()
     sql = Connection(calve, "--memory-limit", "64MiB", "--threads", 1, "--spill-dir", spill)
-    sql("CREATE TABLE t AS SELECT i FROM range(100000) r(i)")
-    wide = "SELECT i, repeat('x', 1000) || i AS s FROM t"
-    assert sql.value(f"SELECT i FROM ({wide} ORDER BY s OFFSET 99999)") == 99999
+    sql("CREATE TABLE t AS SELECT i FROM range(1000) r(i)")
+    wide = "SELECT a.i * 1000 + b.i AS n, repeat('x', 100) || n AS s FROM t a, t b"
+    assert sql.value(f"SELECT max(s)[101:] FROM ({wide} ORDER BY n OFFSET 999999)") == "999999"
     assert list(spill.iterdir())
     with pytest.raises(SqlError, match=r"out of memory.*--memory-limit"):
         sql(f"SELECT len(list(s)) FROM ({wide})")
-    assert sql.value("SELECT max(i) FROM t") == 99999
+    assert sql.value("SELECT max(i) FROM t") == 999
     sql.close()
     assert not list(spill.iterdir())
 
@@ -150,7 +152,7 @@ def test_a_query_spills_past_its_memory_limit_and_cleans_up(calve):
 def test_a_signal_ends_a_query_that_has_spilled_and_leaves_no_file(calve):
     (spill := calve.folder / "spill").mkdir()
     calve.run("sql", "-c", "CREATE TABLE t AS SELECT i FROM range(100000) r(i)")
-    query = "SELECT repeat('x', 1000) || (a.i + b.i) AS s FROM t a, t b ORDER BY s"
+    query = "SELECT repeat('x', 100) || (a.i + b.i) AS s FROM t a, t b ORDER BY s"
     process = calve.start("sql", "--memory-limit", "64MiB", "--threads", 1, "--spill-dir", spill, "-c", query)
     wait_until(lambda: list(spill.iterdir()))
     process.send_signal(signal.SIGINT)

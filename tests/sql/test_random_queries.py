@@ -51,6 +51,9 @@ def random_leaf(rng, name):
     ]
     if foreign:
         forms += [f"{column} {rng.choice(SIGNS)} {rng.choice(foreign)}"] * 3
+    if name.startswith("timestamp"):
+        day, other = (f"DATE '2024-02-{rng.choice([27, 28, 29])}'" for _ in range(2))
+        forms += [f"date({column}) {rng.choice(SIGNS)} {day}", f"date({column}) {negation} IN ({day}, {other})"] * 3
     if name == "string":
         pattern = rng.choice(["i%", "ice%", "iceberg calving at s%", "ç%", "%ce", "i_e%", "\U0010ffff%"])
         forms += [f"{column} {negation} LIKE '{pattern}'", f"{column} COLLATE nocase {rng.choice(SIGNS)} {x}"] * 2

@@ -12,10 +12,14 @@ namespace {
 constexpr auto kNumberSuffixes = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"BD", ""}, {"L", "BIGINT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}, {"D", "DOUBLE"}, {"F", "FLOAT"}});
 
-// DuckDB would read 1L as 1 under the name L.
+// DuckDB would read 1L as 1 under the name L, and 0x1F as 0.
 size_t RewriteSuffixedNumber(Rewriter& rewriter, size_t at) {
   const std::string text = ToUpper(rewriter.At(at).text);
   if (rewriter.At(at - 1).Is(".") || rewriter.At(at - 1).Is("INTERVAL")) return at;
+  if (text.starts_with("0X") || (text.starts_with("0B") && text != "0BD")) {
+    rewriter.Write(Format("CAST({} AS BIGINT)", SqlString(ToLower(text))), at);
+    return at + 1;
+  }
   for (const auto& [suffix, type] : kNumberSuffixes) {
     if (!text.ends_with(suffix)) continue;
     const std::string number = text.substr(0, text.size() - suffix.size());

@@ -29,7 +29,9 @@ class NoNetwork final : public duckdb::HTTPUtil {
 std::optional<std::string> RefusalToSet(const std::string& name) {
   if (name.contains("extension")) return kNoExtensions;
   if (name == "schema" || name == "search_path") return "choose the current database with USE";
-  if (name == "errors_as_json" || name == "disabled_optimizers") return Format("Calve sets {} itself", name);
+  if (name == "errors_as_json" || name == "disabled_optimizers" || name == "calendar") {
+    return Format("Calve sets {} itself", name);
+  }
   return std::nullopt;
 }
 

@@ -48,8 +48,8 @@ bool LiesAbove(const LogicalOperator& step, const ScanFilters& filters, StepTest
   if (step.type == LogicalOperatorType::LOGICAL_GET && step.Cast<duckdb::LogicalGet>().dynamic_filters == filters) {
     return is_beneath;
   }
-  return std::ranges::any_of(step.children,
-                             [&](const auto& child) { return LiesAbove(*child, filters, test, is_beneath || test(step)); });
+  return std::ranges::any_of(
+      step.children, [&](const auto& child) { return LiesAbove(*child, filters, test, is_beneath || test(step)); });
 }
 
 bool HasStep(const LogicalOperator& step, StepTest test) {
@@ -57,7 +57,8 @@ bool HasStep(const LogicalOperator& step, StepTest test) {
 }
 
 void WithdrawJoinFilters(const LogicalOperator& probe, duckdb::JoinFilterPushdownInfo& pushed) {
-  std::erase_if(pushed.probe_info, [&](const auto& scan) { return LiesAbove(probe, scan.dynamic_filters, ChoosesRows); });
+  std::erase_if(pushed.probe_info,
+                [&](const auto& scan) { return LiesAbove(probe, scan.dynamic_filters, ChoosesRows); });
   // A scan is given the join's bloom filter before that is filled.
   const auto may_start_early = [&](const auto& scan) { return LiesAbove(probe, scan.dynamic_filters, RunsAhead); };
   if (std::ranges::any_of(pushed.probe_info, may_start_early)) pushed.build_side_has_filter = false;
@@ -72,7 +73,8 @@ void WithdrawUnsoundFilters(LogicalOperator& step) {
   } else if (step.type == LogicalOperatorType::LOGICAL_TOP_N) {
     const LogicalOperator& input = *step.children[0];
     // The scans keep their filter, which passes everything until it is given a value.
-    if (HasStep(input, ChoosesRows) || HasStep(input, MakesUpForRows)) step.Cast<duckdb::LogicalTopN>().dynamic_filter.reset();
+    if (HasStep(input, ChoosesRows) || HasStep(input, MakesUpForRows))
+      step.Cast<duckdb::LogicalTopN>().dynamic_filter.reset();
   }
   for (const auto& child : step.children) WithdrawUnsoundFilters(*child);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "data/arrow_schema.h"
 
@@ -12,6 +14,9 @@ struct RowSource {
 
   // Called for each scan, on any thread. What it returns gives a batch of `schema` at each call, and then null.
   std::function<std::move_only_function<Batch()>()> open;
+
+  // If given, it is called instead, and the batches have only these columns, in this order.
+  std::function<std::move_only_function<Batch()>(const std::vector<std::string>&)> open_columns;
 };
 
 }  // namespace calve

@@ -10,7 +10,8 @@ duckdb::unique_ptr<duckdb::FunctionData> BindSize(duckdb::ClientContext& /*conte
   if (arguments[0]->HasParameter()) throw duckdb::ParameterNotResolvedException();
   function.arguments[0] = duckdb::ArrayType::ConvertToList(arguments[0]->return_type);
   if (function.arguments[0].InternalType() != duckdb::PhysicalType::LIST) {
-    throw duckdb::BinderException(*arguments[0], "expected a list or a map, not %s", arguments[0]->return_type.ToString());
+    throw duckdb::BinderException(*arguments[0], "expected a list or a map, not %s",
+                                  arguments[0]->return_type.ToString());
   }
   return nullptr;
 }

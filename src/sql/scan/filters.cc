@@ -38,10 +38,11 @@ Pruning Either(Pruning a, Pruning b) {
   return {Or(std::move(a.filter), std::move(b.filter)), a.is_exact && b.is_exact};
 }
 
-// Only a bare column against constants of its own type is taken, so no cast or collation can change the meaning.
+// Only a bare column against constants of its own type is taken, so no cast or collation can change the meaning. The
+// one exception is the date of a timestamp.
 class FilterTranslator {
  public:
-  explicit FilterTranslator(const std::vector<const Field*>& columns) : columns_(&columns) {}
+  FilterTranslator(const std::vector<const Field*>& columns, bool is_utc) : columns_(&columns), is_utc_(is_utc) {}
 
   Pruning Translate(const duckdb::Expression& filter) const {
     switch (filter.GetExpressionClass()) {
@@ -78,7 +79,9 @@ class FilterTranslator {
   Pruning Comparison(const duckdb::BoundComparisonExpression& comparison) const {
     const ExpressionType type = comparison.GetExpressionType();
     if (!OpOf(type)) return {};
-    if (ColumnOf(*comparison.left) != nullptr) return Test(OpOf(type), *comparison.left, {&comparison.right, 1});
+    if (comparison.right->GetExpressionClass() == ExpressionClass::BOUND_CONSTANT) {
+      return Test(OpOf(type), *comparison.left, {&comparison.right, 1});
+    }
     return Test(OpOf(duckdb::FlipComparisonExpression(type)), *comparison.right, {&comparison.left, 1});
   }
 
@@ -103,17 +106,53 @@ class FilterTranslator {
   }
 
   Pruning Test(std::optional<Op> op, const duckdb::Expression& column, Operands constants) const {
-    const Field* field = ColumnOf(column);
+    const Field* dated = TimestampUnderDate(column);
+    const Field* field = dated != nullptr ? dated : ColumnOf(column);
     if (!op || field == nullptr || !IsComparable(field->type)) return {};
+    const Type type = dated != nullptr ? Primitive(TypeId::kDate) : field->type;
     std::vector<Value> values;
     for (const auto& constant : constants) {
       if (constant->GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return {};
-      std::optional<Value> value =
-          FromEngineValue(field->type, constant->Cast<duckdb::BoundConstantExpression>().value);
+      std::optional<Value> value = FromEngineValue(type, constant->Cast<duckdb::BoundConstantExpression>().value);
       if (!value || IsNull(*value) || IsNaN(*value)) return {};
       values.push_back(*std::move(value));
     }
+    if (dated != nullptr) return {.filter = AroundDays(*op, *dated, values)};
     return {MakeLeaf(*op, field->id, field->type, std::move(values)), true};
+  }
+
+  // The column in CAST(column AS DATE).
+  const Field* TimestampUnderDate(const duckdb::Expression& expression) const {
+    const bool is_cast = expression.GetExpressionClass() == ExpressionClass::BOUND_CAST;
+    if (!is_cast || expression.return_type.id() != duckdb::LogicalTypeId::DATE) return nullptr;
+    const Field* field = ColumnOf(*expression.Cast<duckdb::BoundCastExpression>().child);
+    const bool is_moment =
+        field != nullptr && (field->type.id == TypeId::kTimestamp || field->type.id == TypeId::kTimestampTz);
+    return is_moment ? field : nullptr;
+  }
+
+  // Passes each moment whose date may pass. No zone is a whole day from UTC.
+  Expression AroundDays(Op op, const Field& moments, const std::vector<Value>& days) const {
+    const int64_t slack = moments.type.id == TypeId::kTimestampTz && !is_utc_ ? 1 : 0;
+    const auto against = [&](Op test, int64_t day) {
+      int64_t micros = 0;
+      if (__builtin_mul_overflow(day, duckdb::Interval::MICROS_PER_DAY, &micros)) return Expression();
+      return MakeLeaf(test, moments.id, moments.type, {micros});
+    };
+    const bool is_equality = op == Op::kEqual || op == Op::kIn;
+    Expression any = Constant(days.empty());
+    for (const Value& value : days) {
+      const int64_t day = std::get<int64_t>(value);
+      Expression around;
+      if (is_equality || op == Op::kGreater || op == Op::kGreaterOrEqual) {
+        around = against(Op::kGreaterOrEqual, day + (op == Op::kGreater ? 1 : 0) - slack);
+      }
+      if (is_equality || op == Op::kLess || op == Op::kLessOrEqual) {
+        around = And(std::move(around), against(Op::kLess, day + (op == Op::kLess ? 0 : 1) + slack));
+      }
+      any = Or(std::move(any), std::move(around));
+    }
+    return any;
   }
 
   const Field* ColumnOf(const duckdb::Expression& expression) const {
@@ -132,17 +171,18 @@ class FilterTranslator {
   }
 
   const std::vector<const Field*>* columns_;
+  bool is_utc_;
 };
 
 }  // namespace
 
-Pruning PruningFor(const duckdb::Expression& filter, const std::vector<const Field*>& columns) {
-  return FilterTranslator(columns).Translate(filter);
+Pruning PruningFor(const duckdb::Expression& filter, const std::vector<const Field*>& columns, bool is_utc) {
+  return FilterTranslator(columns, is_utc).Translate(filter);
 }
 
 Expression PruningFor(const duckdb::TableFilter& filter, const Field& column) {
   const duckdb::BoundColumnRefExpression reference(ToEngineType(column.type), {0, 0});
-  return PruningFor(*filter.ToExpression(reference), {&column}).filter;
+  return PruningFor(*filter.ToExpression(reference), {&column}, /*is_utc=*/false).filter;
 }
 
 bool Tightens(const duckdb::TableFilter& filter) {

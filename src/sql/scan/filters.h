@@ -15,7 +15,8 @@ struct Pruning {
 };
 
 // `columns` has the field of each of the scan's column bindings; null for one that files know nothing of.
-Pruning PruningFor(const duckdb::Expression& filter, const std::vector<const Field*>& columns);
+// `is_utc` is false unless the session's time zone is known to be UTC.
+Pruning PruningFor(const duckdb::Expression& filter, const std::vector<const Field*>& columns, bool is_utc);
 
 // With the values that the filter has now.
 Expression PruningFor(const duckdb::TableFilter& filter, const Field& column);

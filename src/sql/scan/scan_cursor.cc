@@ -98,7 +98,8 @@ void ScanCursor::CheckPromise(const ScanWork::Column& column, duckdb::Vector& ve
   Fail(ErrorKind::kInvalid,
        "{}: column {} holds {}. `calve scan` without a filter reads it, and compaction writes new metrics",
        split_.file->location, Quote(column.field->name),
-       has_stray_null ? "a null, but the table's metrics count none" : "a value outside the bounds in the table's metrics");
+       has_stray_null ? "a null, but the table's metrics count none"
+                      : "a value outside the bounds in the table's metrics");
 }
 
 }  // namespace calve

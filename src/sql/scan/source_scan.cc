@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include <algorithm>
+
 #include "sql/engine/convert/to_chunk.h"
 #include "sql/engine/convert/types.h"
 #include "sql/engine/errors.h"
@@ -32,9 +34,14 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> OpenSource(duckdb::ClientCo
                                                                 duckdb::TableFunctionInitInput& input) {
   const RowSource& source = input.bind_data->Cast<SourceBinding>().source->rows;
   auto cursor = duckdb::make_uniq<SourceCursor>();
-  for (const duckdb::column_t column : input.column_ids)
-    cursor->columns.emplace_back(column, source.schema.fields[column]);
-  cursor->next = InsideEngine(source.open);
+  std::vector<std::string> names;
+  for (const duckdb::column_t column : input.column_ids) {
+    const Field& field = source.schema.fields[column];
+    if (!std::ranges::contains(names, field.name)) names.push_back(field.name);
+    cursor->columns.emplace_back(source.open_columns ? std::ranges::find(names, field.name) - names.begin() : column,
+                                 field);
+  }
+  cursor->next = InsideEngine([&] { return source.open_columns ? source.open_columns(names) : source.open(); });
   return cursor;
 }
 

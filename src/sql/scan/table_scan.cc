@@ -36,7 +36,7 @@ bool EveryRowPasses(const TableMetadata& metadata, const FileSet& files, const E
 }
 
 // Plans the scan before DuckDB orders the joins, and takes away the filters that the plan alone satisfies.
-void NarrowFiles(duckdb::ClientContext& /*context*/, duckdb::LogicalGet& get, duckdb::FunctionData* data,
+void NarrowFiles(duckdb::ClientContext& context, duckdb::LogicalGet& get, duckdb::FunctionData* data,
                  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& filters) {
   auto& binding = data->Cast<TableBinding>();
   std::vector<const Field*> columns;
@@ -46,9 +46,11 @@ void NarrowFiles(duckdb::ClientContext& /*context*/, duckdb::LogicalGet& get, du
     if (columns.back() != nullptr) measured.push_back(columns.back()->id);
   }
   Expression all = binding.narrowed != nullptr ? binding.narrowed->filter : Expression();
+  duckdb::Value zone;
+  const bool is_utc = context.TryGetCurrentSetting("TimeZone", zone) && zone.ToString() == "UTC";
   std::vector<Pruning> prunings;
   for (const auto& filter : filters) {
-    all = And(std::move(all), prunings.emplace_back(PruningFor(*filter, columns)).filter);
+    all = And(std::move(all), prunings.emplace_back(PruningFor(*filter, columns, is_utc)).filter);
   }
   binding.narrowed = InsideEngine([&] { return &binding.table->Plan(all, measured, binding.narrowed); });
   for (size_t at = filters.size(); at-- > 0;) {

@@ -75,11 +75,9 @@ class TableEntry final : public ReadOnlyEntry {
 
 class MetadataTableEntry final : public ReadOnlyEntry {
  public:
-  MetadataTableEntry(duckdb::SchemaCatalogEntry& space, const std::string& used_name, const MetadataScan& scan)
-      : ReadOnlyEntry(space, DescribeToEngine(space, used_name, scan.schema())),
-        source_(
-            std::make_shared<SharedSource>(RowSource{.schema = scan.schema(), .open = [scan] { return Open(scan); }})) {
-  }
+  MetadataTableEntry(duckdb::SchemaCatalogEntry& space, const std::string& used_name, RowSource rows)
+      : ReadOnlyEntry(space, DescribeToEngine(space, used_name, rows.schema)),
+        source_(std::make_shared<SharedSource>(std::move(rows))) {}
 
   duckdb::TableFunction GetScanFunction(duckdb::ClientContext& /*context*/,
                                         duckdb::unique_ptr<duckdb::FunctionData>& bind_data) override {
@@ -88,16 +86,21 @@ class MetadataTableEntry final : public ReadOnlyEntry {
   }
 
  private:
-  static std::move_only_function<Batch()> Open(const MetadataScan& scan) {
+  std::shared_ptr<SharedSource> source_;
+};
+
+// A MetadataScan cannot pause, so the columns that the query uses are gathered first.
+RowSource MetadataRows(const FoundTable& found) {
+  const auto open = [found](const std::vector<std::string>& columns) -> std::move_only_function<Batch()> {
     std::vector<Batch> batches;
+    const MetadataScan scan(found.table, found.metadata_table, {.columns = columns, .at = found.at});
     scan.Read([&](const Batch& batch) { batches.push_back(batch); });
     return [batches = std::move(batches), next = size_t{0}]() mutable {
       return next < batches.size() ? std::move(batches[next++]) : nullptr;
     };
-  }
-
-  std::shared_ptr<SharedSource> source_;
-};
+  };
+  return {.schema = MetadataScan(found.table, found.metadata_table, {.at = found.at}).schema(), .open_columns = open};
+}
 
 }  // namespace
 
@@ -106,8 +109,7 @@ std::unique_ptr<duckdb::CatalogEntry> MakeTableEntry(duckdb::SchemaCatalogEntry&
   if (found.metadata_table.empty()) {
     return std::make_unique<TableEntry>(space, name, std::make_shared<TableFiles>(found.table, found.at));
   }
-  const MetadataScan scan(found.table, found.metadata_table, {.at = found.at});
-  return std::make_unique<MetadataTableEntry>(space, name, scan);
+  return std::make_unique<MetadataTableEntry>(space, name, MetadataRows(found));
 }
 
 }  // namespace calve

@@ -138,7 +138,8 @@ void RegisterZonedNanos(duckdb::ExtensionLoader& loader) {
   loader.RegisterCastFunction(type, TIMESTAMP_TZ, BindThroughMicros, /*implicit_cast_cost=*/1);
   loader.RegisterCastFunction(type, TIMESTAMP_NS, BindThroughMicros, /*implicit_cast_cost=*/2);
   for (const LogicalTypeId other : {TIMESTAMP, DATE}) loader.RegisterCastFunction(type, other, BindThroughMicros);
-  for (const LogicalTypeId other : {TIMESTAMP_TZ, TIMESTAMP_NS, TIMESTAMP, TIMESTAMP_MS, TIMESTAMP_SEC, DATE, VARCHAR}) {
+  for (const LogicalTypeId other :
+       {TIMESTAMP_TZ, TIMESTAMP_NS, TIMESTAMP, TIMESTAMP_MS, TIMESTAMP_SEC, DATE, VARCHAR}) {
     loader.RegisterCastFunction(other, type, BindThroughMicros);
   }
   loader.RegisterCastFunction(type, VARCHAR, ZonedNanosToText);
