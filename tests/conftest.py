@@ -15,7 +15,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from support.calve import ROOT, Calve  # noqa: E402
 from support.driver import Driver  # noqa: E402
-from support.hdfs import Hdfs  # noqa: E402
+from support.hdfs import Hdfs, minicluster  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
@@ -74,10 +74,12 @@ def bucket(minio: Minio) -> Bucket:
 
 @pytest.fixture(scope="session")
 def hdfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hdfs]:
-    """For slow tests only."""
-    cluster = Hdfs(tmp_path_factory.mktemp("hdfs"))
-    yield cluster
-    cluster.close()
+    """For slow tests only. CALVE_TEST_HDFS can give the ports of one that is running, with commas between."""
+    if ports := os.environ.get("CALVE_TEST_HDFS"):
+        yield Hdfs(ports.split(","))
+        return
+    with minicluster(tmp_path_factory.mktemp("hdfs")) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")

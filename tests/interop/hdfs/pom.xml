@@ -12,6 +12,12 @@
       <artifactId>hadoop-client-minicluster</artifactId>
       <version>3.4.1</version>
     </dependency>
+    <!-- WebHDFS needs JAXB, which Java no longer has. -->
+    <dependency>
+      <groupId>org.glassfish.jaxb</groupId>
+      <artifactId>jaxb-runtime</artifactId>
+      <version>2.3.9</version>
+    </dependency>
     <dependency>
       <groupId>junit</groupId>
       <artifactId>junit</artifactId>
