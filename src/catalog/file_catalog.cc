@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/metadata_files.h"
+#include "catalog/names.h"
 
 namespace calve {
 
@@ -45,9 +46,7 @@ std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name
     reason = *std::move(unmet);
     return std::nullopt;
   }
-  if (base == nullptr && request.requirements.empty()) {
-    Fail(ErrorKind::kNotFound, "there is no table {}", Quote(ToString(name)));
-  }
+  if (base == nullptr && request.requirements.empty()) FailNoTable(name);
 
   TableMetadata& next = *table.next;
   try {
@@ -94,15 +93,44 @@ CommitResult FileCatalog::CommitAll(const std::vector<TableCommit>& commits) {
   }
   // Writers that lock tables in one order cannot wait for each other.
   std::ranges::sort(tables, {}, &Successor::name);
-  Swapped swapped = PublishAll(tables);
+  std::vector<Step> steps;
+  steps.reserve(tables.size());
+  for (const Successor& table : tables) steps.push_back({.name = table.name, .base = table.base(), .next = *table.next});
+  Swapped swapped = PublishAll(steps);
   if (swapped.outcome == Outcome::kApplied) {
     for (const Successor& table : tables) storage_->DeleteQuietly(table.obsolete);
   }
   return {.outcome = swapped.outcome, .reason = std::move(swapped.reason)};
 }
 
-FileCatalog::Swapped FileCatalog::PublishAll(std::span<const Successor> /*tables*/) {
+FileCatalog::Swapped FileCatalog::PublishAll(std::span<const Step> /*steps*/) {
   AbortOnBrokenInvariant("a catalog that commits many tables can publish them", std::source_location::current());
+}
+
+FileCatalog::Swapped FileCatalog::WriteAndSwap(std::span<const Step> steps,
+                                               const std::function<bool(std::span<const std::string>)>& swap) const {
+  std::vector<std::string> written;
+  try {
+    for (const Step& step : steps) written.push_back(WriteMetadataFile(step.base, step.next));
+  } catch (const Error&) {
+    storage_->DeleteQuietly(written);
+    throw;
+  }
+  return SwapTo(written, [&] { return swap(written); });
+}
+
+bool FileCatalog::HasLanded(const TableName& name, const std::string& location) try {
+  const std::optional<TableVersion> now = Load(name, nullptr);
+  if (!now) return false;
+  const auto& log = now->metadata->metadata_log;
+  if (now->metadata_location == location || std::ranges::contains(log, location, &MetadataLogEntry::location)) {
+    return true;
+  }
+  const std::string& oldest = log.empty() ? now->metadata_location : log.front().location;
+  if (VersionOfMetadataFile(oldest) <= VersionOfMetadataFile(location)) return false;
+  Fail(ErrorKind::kOutcomeUnknown, "other writers have moved far past this version");
+} catch (const Error& error) {
+  throw Error(ErrorKind::kOutcomeUnknown, error.what());
 }
 
 FileCatalog::Swapped FileCatalog::SwapTo(std::span<const std::string> written,

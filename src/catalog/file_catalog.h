@@ -51,18 +51,15 @@ class FileCatalog : public Catalog {
   // outcome is applied or unknown, it leaves no file behind.
   virtual Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) = 0;
 
-  // The version of a table that a commit would make.
-  struct Successor {
-    TableName name;
-    std::optional<TableVersion> current;
-    std::shared_ptr<TableMetadata> next;
-    std::vector<std::string> obsolete;  // Metadata files to delete once it is applied.
-
-    const TableVersion* base() const { return current ? &*current : nullptr; }
+  // One table's part in a commit.
+  struct Step {
+    const TableName& name;
+    const TableVersion* base;
+    const TableMetadata& next;
   };
 
   // For a back end that CommitsManyTables(): as Publish(), for all or none. They come sorted by name.
-  virtual Swapped PublishAll(std::span<const Successor> tables);
+  virtual Swapped PublishAll(std::span<const Step> steps);
 
   // A back end with views overrides these three, and ListViews(), DropView() and RenameView().
   virtual bool HoldsViews() const { return false; }
@@ -73,9 +70,15 @@ class FileCatalog : public Catalog {
   virtual bool SwapView(const TableName& name, const StoredView* base, const ViewMetadata& next,
                         const std::string& location);
 
-  // The outcome of `swap`, which makes the `written` files current: false is a lost race, and a kOutcomeUnknown error
-  // is doubt. The files are deleted if it certainly was not applied. The result's location is the first file's.
-  Swapped SwapTo(std::span<const std::string> written, const std::function<bool()>& swap) const;
+  // Writes each step's metadata file, and has `swap` make them current: false is a lost race, and a kOutcomeUnknown
+  // error is doubt. The files are deleted if it certainly was not applied. The result's location is the first file's.
+  Swapped WriteAndSwap(std::span<const Step> steps,
+                       const std::function<bool(std::span<const std::string> locations)>& swap) const;
+
+  // Whether the table is at `location` or has passed through it. Ask before taking a server's refusal for a lost race:
+  // a proxy, or the server itself, may have sent the swap twice. Not being able to tell is a kOutcomeUnknown error.
+  bool HasLanded(const TableName& name, const std::string& location);
+  bool ViewHasLanded(const TableName& name, const std::string& location);
 
   // Writes `next` durably as "<version>-<uuid>.metadata.json" and returns the location.
   std::string WriteMetadataFile(const TableVersion* base, const TableMetadata& next) const;
@@ -88,6 +91,19 @@ class FileCatalog : public Catalog {
   const std::shared_ptr<Storage>& storage() const { return storage_; }
 
  private:
+  // The version of a table that a commit would make.
+  struct Successor {
+    TableName name;
+    std::optional<TableVersion> current;
+    std::shared_ptr<TableMetadata> next;
+    std::vector<std::string> obsolete;  // Metadata files to delete once it is applied.
+
+    const TableVersion* base() const { return current ? &*current : nullptr; }
+  };
+
+  // The part of WriteAndSwap() that follows the writing.
+  Swapped SwapTo(std::span<const std::string> written, const std::function<bool()>& swap) const;
+
   // Nothing, with the `reason`, if the request does not fit the current version.
   std::optional<Successor> Succeed(const TableName& name, const CommitRequest& request, const TableVersion* known,
                                    std::string& reason);

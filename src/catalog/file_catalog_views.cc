@@ -53,6 +53,12 @@ void FileCatalog::PutView(const TableName& name, const StoredView* base, const V
   Fail(ErrorKind::kOutcomeUnknown, "the view {} may or may not have been stored: {}", Quote(ToString(name)), cause);
 }
 
+bool FileCatalog::ViewHasLanded(const TableName& name, const std::string& location) try {
+  return LocateView(name) == location;
+} catch (const Error& error) {
+  throw Error(ErrorKind::kOutcomeUnknown, error.what());
+}
+
 bool FileCatalog::SwapView(const TableName& /*name*/, const StoredView* /*base*/, const ViewMetadata& /*next*/,
                            const std::string& /*location*/) {
   AbortOnBrokenInvariant("a catalog that holds views can swap them", std::source_location::current());

@@ -1,18 +1,17 @@
 #include "catalog/glue/entries.h"
 
-#include <algorithm>
 #include <array>
 #include <functional>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/hive_columns.h"
 #include "spec/codec/json.h"
 
 namespace calve {
 namespace {
 
-constexpr size_t kLongestGlueComment = 255;
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kDatabaseFields = {
     {{"LocationUri", "location"}, {"Description", "comment"}}};
 
@@ -24,42 +23,14 @@ JsonMembers KeptMembers(const JsonView& json, std::initializer_list<std::string_
   return members;
 }
 
-std::string GlueTypeName(const Type& type) {
-  std::vector<std::string> inner;
-  for (const Field& field : type.fields) {
-    inner.push_back((type.id == TypeId::kStruct ? field.name + ":" : "") + GlueTypeName(field.type));
-  }
-  // clang-format off
-  switch (type.id) {
-    case TypeId::kLong: return "bigint";
-    case TypeId::kTime: case TypeId::kUuid: return "string";
-    case TypeId::kTimestampTz: case TypeId::kTimestampNs: case TypeId::kTimestampTzNs: return "timestamp";
-    case TypeId::kFixed: return "binary";
-    case TypeId::kDecimal: return Format("decimal({},{})", type.precision, type.scale);
-    case TypeId::kStruct: return Format("struct<{}>", Join(inner, ","));
-    case TypeId::kList: return Format("array<{}>", Join(inner, ","));
-    case TypeId::kMap: return Format("map<{}>", Join(inner, ","));
-    default: return std::string(ToString(type.id));
-  }
-  // clang-format on
-}
-
-// Glue would refuse the whole commit for a comment that is long or has a line break.
-std::string GlueComment(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
-  size_t end = std::min(text.size(), kLongestGlueComment);
-  while (end < text.size() && end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  return text.substr(0, end);
-}
-
 // Columns of older schemas stay listed, so that Lake Formation's grants on them hold for time travel.
 void WriteGlueColumns(JsonWriter& out, const TableMetadata& table, const Properties& comments) {
   std::set<std::string> listed;
   const auto add = [&](const Schema& schema) {
     for (const Field& field : schema.fields) {
       if (!listed.insert(field.name).second) continue;
-      out.BeginObject().Member("Name", field.name).Member("Type", GlueTypeName(field.type));
-      out.MemberIfAny("Comment", GlueComment(field.doc.empty() ? GetString(comments, field.name) : field.doc));
+      out.BeginObject().Member("Name", field.name).Member("Type", HiveTypeOf(field.type, /*for_hive2=*/true));
+      out.MemberIfAny("Comment", HiveComment(field.doc.empty() ? GetString(comments, field.name) : field.doc));
       WritePropertiesMember(out, "Parameters",
                             {{"iceberg.field.id", std::to_string(field.id)},
                              {"iceberg.field.optional", Format("{}", !field.required)},

@@ -23,12 +23,15 @@ const std::string& DatabaseOf(const Namespace& space) {
   return space.front();
 }
 
-// Runs a change other than a commit. If its reply is lost, `shows` must find it made.
+// Runs a change other than a commit. If its reply is lost, `shows` must find it made. So it may if the change is
+// refused, having been sent twice on the way.
 bool ChangeOrConfirm(const std::string& what, const std::function<bool()>& change, const std::function<bool()>& shows) {
+  bool is_refused = false;
   try {
-    return change();
+    is_refused = !change();
+    return !is_refused || shows();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kOutcomeUnknown) throw;
+    if (error.kind() != ErrorKind::kOutcomeUnknown && !is_refused) throw;
     ConfirmChange(what, error.what(), shows);
     return true;
   }
@@ -115,11 +118,13 @@ class GlueCatalog final : public FileCatalog {
     std::optional<GlueTable> old = Entry(from);
     if (!old || !old->is_iceberg()) FailNoTable(from);
     Create(to, *old);
-    old->parameters["table_type"] = "RENAMED";
+    const std::string mark = "RENAMED TO " + ToString(to);
+    old->parameters["table_type"] = mark;
+    const auto is_marked = [&] { return GetString(Entry(from).value_or(GlueTable()).parameters, "table_type") == mark; };
     try {
-      const auto mark = [&] { return glue_.UpdateTable(DatabaseOf(from.space), *old); };
-      if (!ChangeOrConfirm(Format("{} was taken out of use when it was copied to {}", ToString(from), ToString(to)),
-                           mark, [&] { return !Entry(from).value_or(*old).is_iceberg(); })) {
+      if (!ChangeOrConfirm(
+              Format("{} was taken out of use when it was copied to {}", ToString(from), ToString(to)),
+              [&] { return glue_.UpdateTable(DatabaseOf(from.space), *old); }, is_marked)) {
         Fail(ErrorKind::kConflict, "{} was changed while it was being renamed. Try again", ToString(from));
       }
     } catch (const Error& error) {
@@ -147,14 +152,16 @@ class GlueCatalog final : public FileCatalog {
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
     if (base == nullptr) CheckNewName(name.name, kLongestGlueTableName);
-    const std::string location = WriteMetadataFile(base, next);
-    return SwapTo({&location, 1}, [&] {
+    const Step step{.name = name, .base = base, .next = next};
+    return WriteAndSwap({&step, 1}, [&](std::span<const std::string> written) {
       std::optional<GlueTable> table = base != nullptr ? Entry(name) : GlueTable{.name = name.name};
-      if (base != nullptr && (!table || !table->is_iceberg() || table->metadata_location() != base->metadata_location))
+      if (base != nullptr && (!table || !table->is_iceberg() || table->metadata_location() != base->metadata_location)) {
         return false;
-      table->PointAt(location, next);
+      }
+      table->PointAt(written[0], next);
       const std::string& database = DatabaseOf(name.space);
-      return base != nullptr ? glue_.UpdateTable(database, *table) : glue_.CreateTable(database, *table);
+      return (base != nullptr ? glue_.UpdateTable(database, *table) : glue_.CreateTable(database, *table)) ||
+             HasLanded(name, written[0]);
     });
   }
 
@@ -175,6 +182,7 @@ class GlueCatalog final : public FileCatalog {
     const auto shows = [&] {
       return Entry(name).value_or(GlueTable()).metadata_location() == table.metadata_location();
     };
+    if (Entry(name)) FailNameTaken(name);
     if (!ChangeOrConfirm(ToString(name) + " was created", create, shows)) FailNameTaken(name);
   }
 

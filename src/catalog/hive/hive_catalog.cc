@@ -158,8 +158,9 @@ class HiveCatalog final : public FileCatalog {
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
     if (base == nullptr) RequireHiveName(name.space, name.name);
-    const std::string location = WriteMetadataFile(base, next);
-    return SwapTo({&location, 1}, [&] { return SwapTable(name, base, next, location); });
+    const Step step{.name = name, .base = base, .next = next};
+    return WriteAndSwap({&step, 1},
+                        [&](std::span<const std::string> written) { return SwapTable(name, base, next, written[0]); });
   }
 
   bool HoldsViews() const override { return true; }
@@ -250,7 +251,7 @@ class HiveCatalog final : public FileCatalog {
   }
 
   bool Swap(const Move& move, const std::function<void(HiveTable&)>& edit) {
-    const auto lock = LockIf(move.takes_lock, move.name);
+    std::unique_ptr<MetastoreLock> lock = LockIf(move.takes_lock, move.name);
     const std::optional<HiveTable> old = metastore_.Get(move.name);
     if (old && move.from.empty() && old->kind() != move.kind) FailNameTaken(move.name);  // No retry would cure that.
     if ((old ? old->metadata_location() : "") != move.from) return false;
@@ -262,33 +263,42 @@ class HiveCatalog final : public FileCatalog {
       Fail(ErrorKind::kUnavailable, "lost the lock on {} in the Hive Metastore at {}", ToString(move.name),
            metastore_.place());
     }
+    const auto send = [&] { return old ? metastore_.Alter(move.name, *old, next) : metastore_.Create(move.name, next); };
+    if (!SendUntilSettled(move, send, lock.get())) return false;
+    if (!lock || lock->IsHeld()) return true;
+
+    // Whoever got the lock after us may have read the table before our change, and may yet overwrite it.
+    lock.reset();
     try {
-      if (!(old ? metastore_.Alter(move.name, *old, std::move(next)) : metastore_.Create(move.name, next))) {
-        return HasLanded(move);  // The server retries within itself, and may have lost the race to its own first try.
-      }
+      lock = LockIf(true, move.name);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kOutcomeUnknown && HasLanded(move)) return true;
-      throw;
+      Fail(ErrorKind::kOutcomeUnknown, "lost the lock on {} while committing: {}", ToString(move.name), error.what());
     }
-    if (lock && !lock->IsHeld()) {
-      Fail(ErrorKind::kOutcomeUnknown, "lost the lock on {} while committing", ToString(move.name));
-    }
-    return true;
+    return IsMade(move);
   }
 
-  // Whether the pointer is at our file, or has passed through it lately. Not being able to tell is doubt.
-  bool HasLanded(const Move& move) {
+  // Only the pointer tells what came of a swap that the server does not confirm: it retries within itself, and can fail
+  // after the change has counted.
+  bool SendUntilSettled(const Move& move, const std::function<bool()>& send, MetastoreLock* lock) {
     try {
-      const std::optional<HiveTable> now = metastore_.Get(move.name);
-      if (!now || now->kind() != move.kind) return false;
-      const std::string previous = now->Parameter("previous_metadata_location");
-      if (now->metadata_location() == move.to || previous == move.to) return true;
-      if (move.kind == Kind::kView || now->metadata_location() == move.from || previous == move.from) return false;
-      const TableVersion table = ReadTableVersion(storage(), now->metadata_location());
-      return std::ranges::contains(table.metadata->metadata_log, move.to, &MetadataLogEntry::location);
+      if (send()) return true;
     } catch (const Error& error) {
-      throw Error(ErrorKind::kOutcomeUnknown, error.what());
+      if (error.kind() != ErrorKind::kOutcomeUnknown && error.kind() != ErrorKind::kIo) throw;
+      if (IsMade(move)) return true;
+      if (error.kind() == ErrorKind::kIo || (lock != nullptr && !lock->IsHeld())) throw;
+      // The request may still be on its way, and must not land while another writer has the lock. Once the same change
+      // has been made, the server refuses it.
+      try {
+        if (send()) return true;
+      } catch (const Error& again) {
+        throw Error(ErrorKind::kOutcomeUnknown, again.what());
+      }
     }
+    return IsMade(move);
+  }
+
+  bool IsMade(const Move& move) {
+    return move.kind == Kind::kView ? ViewHasLanded(move.name, move.to) : HasLanded(move.name, move.to);
   }
 
   HiveSettings settings_;

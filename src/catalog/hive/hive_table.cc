@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
+#include "catalog/hive_columns.h"
 #include "spec/codec/json.h"
 #include "spec/view/view_metadata.h"
 
@@ -36,44 +37,7 @@ constexpr int16_t kSerde = 7;
 }  // namespace storage_field
 
 constexpr std::string_view kHiveOwnerProperty = "hive.metastore.table.owner";
-constexpr size_t kLongestHiveName = 256;  // Of a parameter, and of a column's comment.
-
-std::string HiveTypeOf(const Type& type, bool for_hive2) {
-  switch (type.id) {
-    case TypeId::kBoolean:
-    case TypeId::kInt:
-    case TypeId::kFloat:
-    case TypeId::kDouble:
-    case TypeId::kDate:
-      return std::string(ToString(type.id));
-    case TypeId::kLong:
-      return "bigint";
-    case TypeId::kDecimal:
-      return Format("decimal({},{})", type.precision, type.scale);
-    case TypeId::kTimestampTz:
-    case TypeId::kTimestampTzNs:
-      return for_hive2 ? "timestamp" : "timestamp with local time zone";
-    case TypeId::kTimestamp:
-    case TypeId::kTimestampNs:
-      return "timestamp";
-    case TypeId::kTime:
-    case TypeId::kString:
-    case TypeId::kUuid:
-    case TypeId::kUnknown:
-      return "string";
-    case TypeId::kStruct:
-    case TypeId::kList:
-    case TypeId::kMap: {
-      std::vector<std::string> parts;
-      for (const Field& field : type.fields) {
-        parts.push_back((type.id == TypeId::kStruct ? field.name + ":" : "") + HiveTypeOf(field.type, for_hive2));
-      }
-      return Format("{}<{}>", type.id == TypeId::kList ? "array" : ToString(type.id), Join(parts, ","));
-    }
-    default:
-      return "binary";
-  }
-}
+constexpr size_t kLongestParameterName = 256;
 
 std::string HiveParameterFor(const std::string& property) {
   return property == "gc.enabled" ? "external.table.purge" : property;
@@ -82,7 +46,7 @@ std::string HiveParameterFor(const std::string& property) {
 // A value that is empty or too long takes the place of the old one by removing it.
 void Mirror(Properties& parameters, const std::string& key, const std::string& value, const HiveTableOptions& options) {
   parameters.erase(key);
-  if (!value.empty() && value.size() <= options.longest_parameter && key.size() <= kLongestHiveName) {
+  if (!value.empty() && value.size() <= options.longest_parameter && key.size() <= kLongestParameterName) {
     parameters[key] = value;
   }
 }
@@ -238,9 +202,7 @@ void HiveTable::SetColumns(const Schema& schema, const HiveTableOptions& options
   std::vector<V> columns;
   for (const Field& field : schema.fields) {
     V column = V::Struct({{1, V::Text(field.name)}, {2, V::Text(HiveTypeOf(field.type, options.for_hive2))}});
-    std::string comment = field.doc.substr(0, kLongestHiveName);
-    while (!IsUtf8(comment)) comment.pop_back();
-    if (!comment.empty()) column.Set(3, V::Text(comment));
+    if (!field.doc.empty()) column.Set(3, V::Text(HiveComment(field.doc)));
     columns.push_back(std::move(column));
   }
   V storage = record_[table_field::kStorage];

@@ -2,6 +2,7 @@
 #include "catalog/hive/metastore.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "catalog/names.h"
@@ -139,8 +140,10 @@ std::vector<std::string> Metastore::Names(const std::string& database, HiveTable
 
 // The server reports a failed commit of its own database, which may have counted, in its general exception.
 void Metastore::FailChange(const MetastoreReply& reply, bool is_refusal, const TableName& name) const {
-  const bool is_denied =
-      reply.message.contains("Permission denied") || reply.message.contains("AccessControlException");
+  // These come from checking rights and the table's folder, which it does first.
+  const bool is_denied = std::ranges::any_of(
+      std::array{"Permission denied", "AccessControlException", "org.apache.hadoop.fs.", "UnknownHostException"},
+      [&](const char* words) { return reply.message.contains(words); });
   Fail(is_refusal || is_denied ? ErrorKind::kIo : ErrorKind::kOutcomeUnknown,
        "the Hive Metastore at {} could not store {}: {}", place(), Quote(ToString(name)), reply.message);
 }

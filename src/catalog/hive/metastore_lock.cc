@@ -160,8 +160,10 @@ void MetastoreLock::Heartbeat() {
   try {
     const Milliseconds now = runtime_.clock->Monotonic();
     const MetastoreReply reply = client_.Ask("heartbeat", AboutLock(id_));
+    // After so long a silence, another Calve may be about to remove it.
+    const bool has_lapsed = runtime_.clock->Monotonic() - heard_at_.load() > options_.lease;
+    if (reply.thrown == kNoSuchLock || has_lapsed) is_lost_ = true;
     if (reply.thrown == 0) heard_at_ = now;
-    if (reply.thrown == kNoSuchLock) is_lost_ = true;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): IsHeld() sees that the heartbeat has aged.
   }
 }

@@ -1,27 +1,14 @@
-#include <pwd.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/http_client.h"
 #include "catalog/hive/metastore_client.h"
+#include "storage/hdfs/hadoop_user.h"
 
 namespace calve {
 namespace {
 
 constexpr int kMetastorePort = 9083;
-
-std::string HadoopUser() {
-  if (const char* name = std::getenv("HADOOP_USER_NAME"); name != nullptr && *name != '\0') return name;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : "calve";
-}
 
 // In Hive's form, a bare number is seconds.
 Milliseconds HiveDuration(const Properties& catalog, std::string_view key, Milliseconds fallback) {
@@ -68,7 +55,7 @@ MetastoreOptions MetastoreOptionsOf(const Properties& catalog) {
 
   // PyIceberg's "USER:GROUP".
   const std::string ugi = GetString(catalog, "ugi");
-  options.user = ugi.empty() ? HadoopUser() : ugi.substr(0, ugi.find(':'));
+  options.user = ugi.empty() ? DefaultHadoopUser() : ugi.substr(0, ugi.find(':'));
   if (ugi.contains(':')) options.groups = Split(ugi.substr(ugi.find(':') + 1), ',');
   return options;
 }

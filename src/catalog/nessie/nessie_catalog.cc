@@ -142,49 +142,30 @@ class NessieCatalog final : public FileCatalog {
   }
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
-    return PublishTables({{.name = &name, .base = base, .next = &next}});
+    const Step step{.name = name, .base = base, .next = next};
+    return PublishAll({&step, 1});
   }
 
-  Swapped PublishAll(std::span<const Successor> tables) override {
-    std::vector<Step> steps;
-    for (const Successor& table : tables)
-      steps.push_back({.name = &table.name, .base = table.base(), .next = table.next.get()});
-    return PublishTables(steps);
-  }
-
-  struct Step {
-    const TableName* name;
-    const TableVersion* base;
-    const TableMetadata* next;
-  };
-
-  Swapped PublishTables(const std::vector<Step>& steps) {
+  Swapped PublishAll(std::span<const Step> steps) override {
     std::vector<NessieKey> keys;
     std::vector<std::string> names;
-    std::vector<std::string> written;
-    try {
-      for (const Step& step : steps) {
-        keys.push_back(PartsOf(*step.name));
-        names.push_back(ToString(*step.name));
-        written.push_back(WriteMetadataFile(step.base, *step.next));
-      }
-    } catch (const Error&) {
-      storage()->DeleteQuietly(written);
-      throw;
+    for (const Step& step : steps) {
+      keys.push_back(PartsOf(step.name));
+      names.push_back(ToString(step.name));
     }
-    return SwapTo(written, [&] {
+    return WriteAndSwap(steps, [&](std::span<const std::string> written) {
       // The commit is made against the hash at which the tables are seen to be at their bases.
       const NessieReading now = tree_.Read(keys);
       Operations operations;
       for (size_t i = 0; i < steps.size(); ++i) {
         const NessieContent& content = now.contents[i];
         const TableVersion* base = steps[i].base;
-        if (base == nullptr && !content.type.empty() && content.type != kNessieTable) FailNameTaken(*steps[i].name);
+        if (base == nullptr && !content.type.empty() && content.type != kNessieTable) FailNameTaken(steps[i].name);
         if (content.metadata_location != (base != nullptr ? base->metadata_location : "")) return false;
         operations.push_back(
-            {.key = keys[i], .content_json = TableContentJson(content.id, written[i], *steps[i].next)});
+            {.key = keys[i], .content_json = TableContentJson(content.id, written[i], steps[i].next)});
       }
-      return tree_.Commit(now, "Commit to " + Join(names, ", "), operations);
+      return tree_.Commit(now, "Commit to " + Join(names, ", "), operations) || HasLanded(steps[0].name, written[0]);
     });
   }
 
@@ -194,7 +175,8 @@ class NessieCatalog final : public FileCatalog {
     const NessieContent& content = now.contents[0];
     if (base != nullptr ? content.metadata_location != base->metadata_location : !content.type.empty()) return false;
     return tree_.Commit(now, "Store view " + ToString(name),
-                        {{.key = PartsOf(name), .content_json = ViewContentJson(content.id, location, next)}});
+                        {{.key = PartsOf(name), .content_json = ViewContentJson(content.id, location, next)}}) ||
+           ViewHasLanded(name, location);
   }
 
   std::optional<std::string> LocationOf(const TableName& name, std::string_view type) {

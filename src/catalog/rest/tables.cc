@@ -1,6 +1,8 @@
 #include "catalog/rest/tables.h"
 
+#include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "catalog/names.h"
 #include "catalog/rest/commit_json.h"
@@ -17,6 +19,14 @@ CommitResult UnappliedCommit(const ServiceReply& reply) {
   if (reply.in_doubt || reply.type == "NotFoundException") return {.outcome = Outcome::kUnknown, .reason = reply.cause};
   if (reply.status != 409 && !SaysAbsent(reply)) reply.Check();
   return {.outcome = Outcome::kRejected, .reason = reply.cause};
+}
+
+template <typename Kind>
+const Kind* FirstUpdate(const CommitRequest& request) {
+  for (const Update& each : request.updates) {
+    if (const auto* found = std::get_if<Kind>(&each)) return found;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -64,6 +74,7 @@ CommitResult RestTables::Commit(const TableName& name, const CommitRequest& requ
   const ServiceReply reply = session_->Send(
       {.method = "POST", .path = session_->PathOf(name, "tables"), .json = out.Finish(), .token = seen.token});
   if (!reply.ok()) {
+    if (MayBeRefusedRepeat(reply, name, request)) return {.outcome = Outcome::kUnknown, .reason = reply.cause};
     if (SaysAbsent(reply) && IsCreation(request)) FailNoNamespace(name.space);
     if (SaysAbsent(reply) && request.requirements.empty()) FailNoTable(name);
     if (reply.status == 409 && !reply.in_doubt && IsCreation(request) && LoadRestView(*session_, name))
@@ -95,6 +106,8 @@ CommitResult RestTables::CommitAll(const std::vector<TableCommit>& commits) {
   });
   const ServiceReply reply =
       session_->Send({.method = "POST", .path = "/transactions/commit", .json = out.EndObject().Finish()});
+  const auto may_show = [&](const TableCommit& each) { return MayBeRefusedRepeat(reply, each.name, each.request); };
+  if (std::ranges::any_of(commits, may_show)) return {.outcome = Outcome::kUnknown, .reason = reply.cause};
   if (!reply.ok()) return UnappliedCommit(reply);
   if (Trim(reply.body).empty() || Trim(reply.body).starts_with('{')) return {.outcome = Outcome::kApplied};
   return {.outcome = Outcome::kUnknown, .reason = reply.cause + " is not a catalog's"};
@@ -154,6 +167,26 @@ std::shared_ptr<Storage> RestTables::StorageFor(const TableName& name, const Jso
     return RenewGrants(*session, name, location, config);
   };
   return OpenStorage(std::move(storage), runtime_);
+}
+
+// A proxy, or the server itself, may send a commit twice and pass on the refusal of the second. To take that for a lost
+// race would delete files that the table names.
+bool RestTables::MayBeRefusedRepeat(const ServiceReply& reply, const TableName& name, const CommitRequest& request) {
+  if (reply.in_doubt || (reply.status != 409 && reply.status != 400)) return false;
+  const auto* added = FirstUpdate<update::AddSnapshot>(request);
+  const auto* assigned = IsCreation(request) ? FirstUpdate<update::AssignUuid>(request) : nullptr;
+  if (added == nullptr && assigned == nullptr) return false;
+  try {
+    const TableVersion known = Recall(name).version;
+    const std::optional<TableVersion> now = Load(name, &known);
+    if (!now) return false;
+    if (added == nullptr) return now->metadata->uuid == assigned->uuid;
+    // Every attempt at a commit has the same id, but a list of its own.
+    const Snapshot* found = now->metadata->FindSnapshot(added->snapshot->id);
+    return found != nullptr && found->manifest_list == added->snapshot->manifest_list;
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 bool RestTables::HasMoved(const TableName& name, const TableVersion& known) {

@@ -38,6 +38,7 @@ class RestTables {
   Seen Recall(const TableName& name);
   Seen Remember(const TableName& name, const ServiceReply& reply, std::shared_ptr<Storage> storage);
   std::shared_ptr<Storage> StorageFor(const TableName& name, const JsonView& result, const TableMetadata& table);
+  bool MayBeRefusedRepeat(const ServiceReply& reply, const TableName& name, const CommitRequest& request);
   bool HasMoved(const TableName& name, const TableVersion& known);
 
   std::shared_ptr<RestSession> session_;

@@ -59,7 +59,8 @@ bool IsPostgresOnThisMachine(const Properties& keywords) {
 }
 
 void ChoosePostgresTls(Properties& keywords) {
-  if (!keywords.contains("sslmode") && PostgresVariable("PGSSLMODE").empty() && !IsPostgresOnThisMachine(keywords)) {
+  if (!keywords.contains("sslmode") && PostgresVariable("PGSSLMODE").empty() &&
+      (keywords.contains("sslrootcert") || !IsPostgresOnThisMachine(keywords))) {
     keywords["sslmode"] = "verify-full";
   }
   // Without these, libpq would trust no one.

@@ -135,15 +135,16 @@ class SqlCatalog final : public FileCatalog {
   std::optional<std::string> Locate(const TableName& name) override { return Find(RowKind::kTable, name); }
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
-    const Move move{.name = name, .base = base, .next = next};
-    return PublishMoves({&move, 1});
+    const Step step{.name = name, .base = base, .next = next};
+    return PublishAll({&step, 1});
   }
 
-  Swapped PublishAll(std::span<const Successor> tables) override {
-    std::vector<Move> moves;
-    for (const Successor& table : tables)
-      moves.push_back({.name = table.name, .base = table.base(), .next = *table.next});
-    return PublishMoves(moves);
+  Swapped PublishAll(std::span<const Step> steps) override {
+    for (const Step& step : steps) {
+      if (step.base != nullptr) RefuseIfCopy(step.name, step.next);
+      if (step.base == nullptr) RequireNamespaceIfStrict(step.name);
+    }
+    return WriteAndSwap(steps, [&](std::span<const std::string> locations) { return SwapRows(steps, locations); });
   }
 
   bool HoldsViews() const override { return true; }
@@ -170,12 +171,6 @@ class SqlCatalog final : public FileCatalog {
   }
 
  private:
-  struct Move {
-    const TableName& name;
-    const TableVersion* base;
-    const TableMetadata& next;
-  };
-
   bool Exists(const Namespace& space) { return rows_.Namespaces().contains(space); }
 
   std::optional<std::string> Find(RowKind kind, const TableName& name) {
@@ -234,30 +229,15 @@ class SqlCatalog final : public FileCatalog {
          Describe(), Quote(name));
   }
 
-  Swapped PublishMoves(std::span<const Move> moves) {
-    std::vector<std::string> written;
-    try {
-      for (const Move& move : moves) {
-        if (move.base != nullptr) RefuseIfCopy(move.name, move.next);
-        if (move.base == nullptr) RequireNamespaceIfStrict(move.name);
-        written.push_back(WriteMetadataFile(move.base, move.next));
-      }
-    } catch (const Error&) {
-      storage()->DeleteQuietly(written);
-      throw;
-    }
-    return SwapTo(written, [&] { return SwapRows(moves, written); });
-  }
-
-  bool SwapRows(std::span<const Move> moves, std::span<const std::string> locations) {
+  bool SwapRows(std::span<const Step> steps, std::span<const std::string> locations) {
     size_t at = 0;
     try {
       rows_.Transact([&] {
-        for (at = 0; at < moves.size(); ++at) {
-          const Move& move = moves[at];
-          if (move.base == nullptr) {
-            rows_.Insert(move.name, RowKind::kTable, locations[at]);
-          } else if (!rows_.SwapLocation(move.name, move.base->metadata_location, locations[at])) {
+        for (at = 0; at < steps.size(); ++at) {
+          const Step& step = steps[at];
+          if (step.base == nullptr) {
+            rows_.Insert(step.name, RowKind::kTable, locations[at]);
+          } else if (!rows_.SwapLocation(step.name, step.base->metadata_location, locations[at])) {
             throw Error(ErrorKind::kConflict, "the table has moved on");  // Takes back the swaps before it.
           }
         }
@@ -265,12 +245,12 @@ class SqlCatalog final : public FileCatalog {
       return true;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kConflict) return false;
-      if (error.kind() != ErrorKind::kAlreadyExists || at == moves.size()) throw;
+      if (error.kind() != ErrorKind::kAlreadyExists || at == steps.size()) throw;
     }
     // No retry would cure a name that anything but the same table holds.
-    const std::optional<CatalogRow> holder = rows_.Find(moves[at].name);
-    if (holder && holder->kind == RowKind::kView) FailNameTaken(moves[at].name);
-    if (!holder && rows_.database().folds_text) FailTakenInOtherCase(ToString(moves[at].name));
+    const std::optional<CatalogRow> holder = rows_.Find(steps[at].name);
+    if (holder && holder->kind == RowKind::kView) FailNameTaken(steps[at].name);
+    if (!holder && rows_.database().folds_text) FailTakenInOtherCase(ToString(steps[at].name));
     return false;
   }
 

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/http_client.h"
 #include "storage/aws/sdk.h"
 
 namespace calve {
@@ -83,6 +84,8 @@ class AwsIdentity::Provider final : public Aws::Auth::AWSCredentialsProvider {
         region_(FirstGiven({region, "us-east-1"})),
         profile_(AwsProperty(properties, service, "profile-name")),
         sts_endpoint_(AwsProperty(properties, "sts", "endpoint")),
+        sts_ca_file_(FirstGiven({AwsProperty(properties, "sts", "ca-file"), AwsProperty(properties, service, "ca-file"),
+                                 Aws::Environment::GetEnv("AWS_CA_BUNDLE"), SystemCaFile()})),
         keys_(KeysInProperties(properties, service)),
         role_(RoleInProperties(properties, service)) {}
 
@@ -127,6 +130,8 @@ class AwsIdentity::Provider final : public Aws::Auth::AWSCredentialsProvider {
     Aws::STS::STSClientConfiguration config(Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
     config.region = region_;
     if (!sts_endpoint_.empty()) config.endpointOverride = sts_endpoint_;
+    config.caFile = sts_ca_file_;  // The SDK would look where its libcurl was built.
+    config.allowSystemProxy = true;
     config.connectTimeoutMs = 5'000;
     config.httpRequestTimeoutMs = 30'000;
     config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(3);
@@ -147,6 +152,7 @@ class AwsIdentity::Provider final : public Aws::Auth::AWSCredentialsProvider {
   std::string region_;
   std::string profile_;
   std::string sts_endpoint_;
+  std::string sts_ca_file_;
   Aws::Auth::AWSCredentials keys_;
   Aws::STS::Model::AssumeRoleRequest role_;
 

@@ -1,14 +1,11 @@
 #include "storage/hdfs/web_hdfs.h"
 
-#include <pwd.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <utility>
 
 #include "base/json_reader.h"
+#include "storage/hdfs/hadoop_user.h"
 #include "storage/remote/over_http.h"
 
 namespace calve {
@@ -36,12 +33,7 @@ std::vector<std::string> NameNodeUrls(const StoreSettings& settings) {
 
 std::string HadoopUser(const StorageProperties& properties) {
   if (std::string user = FirstProperty(properties, {"hdfs.user"}); !user.empty()) return user;
-  if (const char* user = secure_getenv("HADOOP_USER_NAME"); user != nullptr && *user != '\0') return user;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> texts{};
-  getpwuid_r(geteuid(), &entry, texts.data(), texts.size(), &found);
-  return found == nullptr ? "" : found->pw_name;
+  return DefaultHadoopUser();
 }
 
 struct RemoteException {
