@@ -16,6 +16,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 from support.calve import ROOT, Calve  # noqa: E402
 from support.driver import Driver  # noqa: E402
 from support.hdfs import Hdfs, minicluster  # noqa: E402
+from support.java import Jvm  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
@@ -46,6 +47,14 @@ def sql(calve: Calve) -> Iterator[Connection]:
 @pytest.fixture
 def pyiceberg(calve: Calve) -> PyIceberg:
     return PyIceberg(calve.catalog)
+
+
+@pytest.fixture(scope="session")
+def jvm():
+    # Short requests: starting fast matters more than peak speed.
+    process = Jvm("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g")
+    yield process
+    process.close()
 
 
 @pytest.fixture(scope="session")

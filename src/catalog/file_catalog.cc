@@ -95,7 +95,8 @@ CommitResult FileCatalog::CommitAll(const std::vector<TableCommit>& commits) {
   std::ranges::sort(tables, {}, &Successor::name);
   std::vector<Step> steps;
   steps.reserve(tables.size());
-  for (const Successor& table : tables) steps.push_back({.name = table.name, .base = table.base(), .next = *table.next});
+  for (const Successor& table : tables)
+    steps.push_back({.name = table.name, .base = table.base(), .next = *table.next});
   Swapped swapped = PublishAll(steps);
   if (swapped.outcome == Outcome::kApplied) {
     for (const Successor& table : tables) storage_->DeleteQuietly(table.obsolete);

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pyiceberg.schema import Schema
+from pyiceberg.table import StaticTable
 from pyiceberg.types import LongType, NestedField
 
 from support.driver import DriverError
@@ -78,8 +79,14 @@ def test_namespace_properties(catalog, lake):
     catalog.update_namespace(lake.space, set={"a": "1", "b": "it's é", "comment": "ours"})
     catalog.update_namespace(lake.space, set={"a": "2"}, remove=["never set"])
     assert catalog.namespace_properties(lake.space) == before | {"a": "2", "b": "it's é", "comment": "ours"}
-    catalog.update_namespace(lake.space, remove=["a", "b", "comment"])
-    assert catalog.namespace_properties(lake.space) == before
+    catalog.update_namespace(lake.space, remove=["a", "b"])
+    assert catalog.namespace_properties(lake.space) == before | {"comment": "ours"}
+    if lake.has("comment removal"):
+        catalog.update_namespace(lake.space, remove=["comment"])
+        assert catalog.namespace_properties(lake.space) == before
+    else:
+        with fails("usage"):
+            catalog.update_namespace(lake.space, remove=["comment"])
     with fails("not_found"):
         catalog.update_namespace(lake.space + "x", set={"a": "1"})
 
@@ -260,6 +267,10 @@ def test_a_peer_shares_the_catalog(calve, catalog, lake):
     ours, theirs = f"{lake.space}.ours", f"{lake.space}.theirs"
     configure(calve, lake.properties)
     calve.run("ingest", calve.write("1.jsonl", [{"id": 1}]), ours)
+    if not lake.has("peer"):
+        by_path = StaticTable.from_metadata(catalog.load_table(ours)["location"], lake.properties)
+        assert by_path.scan().to_arrow().to_pylist() == [{"id": 1}]
+        return
     peer = lake.open_peer()
     peer.create_table(theirs, Schema(NestedField(1, "id", LongType())))
     peer.append(theirs, [{"id": 1}])
@@ -272,4 +283,4 @@ def test_a_peer_shares_the_catalog(calve, catalog, lake):
 
 
 def test_kill_and_resume(calve, lake):
-    kill_and_resume(calve, f"{lake.space}.t", lake.properties, kills=3)
+    kill_and_resume(calve, f"{lake.space}.t", lake.properties, lake.properties | lake.when_killed, kills=3)

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from support.certificates import server_context
 from support.driver import DriverError
 from support.http_catalogs import GLUE_KEY, GLUE_SECRET, glue_action, is_signed, json_reply
 from support.lake import configure
@@ -136,3 +137,13 @@ def test_a_role_is_assumed(calve, glue):
 
         aws.rule = lambda _: (403, {}, b"<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>")
         assert "cannot assume the role arn:aws:iam::123456789012:role/lake" in calve.run("list", status=1).stderr
+
+
+def test_the_server_that_grants_a_role_must_be_trusted(calve, glue):
+    certificate, context = server_context(calve.home)
+    with HttpProxy(glue.moto, tls=context) as sts:
+        role = {"client.assume-role.arn": "arn:aws:iam::123456789012:role/lake", "sts.endpoint": sts.url}
+        configure(calve, glue.properties(glue.moto) | role)
+        assert "certificate" in calve.run("list", status=1).stderr
+        assert not sts.log
+        calve.run("list", env={"AWS_CA_BUNDLE": str(certificate)})

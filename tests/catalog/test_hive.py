@@ -2,20 +2,20 @@
 
 import json
 import socket
-import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from hive_metastore import ttypes as hive
 
-from support.certificates import self_signed
+from support.calve import HANG_SECONDS
+from support.certificates import server_context
 from support.driver import DriverError
 from support.kafka import free_ports
 from support.lake import configure
-from support.proxy import DROP_REPLY, HANG, TcpProxy, first
+from support.proxy import DROP_REPLY, DROP_REQUEST, HANG, HttpProxy, TcpProxy, first
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -140,7 +140,7 @@ def test_another_engines_lock_is_waited_for_and_never_removed(connect, catalog, 
 
 
 def test_a_live_holder_keeps_its_lock_and_a_killed_one_loses_it(calve, catalog, lake, hms, table, proxy):
-    configure(calve, through(proxy, lake) | {"hive.lock-lease-ms": "3000"})
+    configure(calve, through(proxy, lake) | {"hive.lock-lease-ms": "5000"})
     proxy.rule = first(1, HANG, lambda data: ALTER in data)
     holder = calve.start("ingest", calve.write("in.jsonl", [{"id": 1}]), table)
     wait_until(proxy.faults)
@@ -150,13 +150,75 @@ def test_a_live_holder_keeps_its_lock_and_a_killed_one_loses_it(calve, catalog, 
         wait_until(
             lambda: (
                 waiting.done()
-                or min(locks(hms, lake), key=lambda lock: lock.lockid).lastheartbeat > held.lastheartbeat + 4000
+                or min(locks(hms, lake), key=lambda lock: lock.lockid).lastheartbeat > held.lastheartbeat + 7000
             )
         )
         assert not waiting.done()
         holder.kill()
         assert waiting.result()["outcome"] == "applied"
     assert locks(hms, lake) == []
+
+
+@pytest.mark.parametrize("overwritten", [True, False])
+def test_a_commit_whose_lock_expired_waits_for_the_next_holder(connect, catalog, lake, hms, table, proxy, overwritten):
+    arrived, may_go = threading.Event(), threading.Event()
+    proxy.rule = lambda data: (arrived.set() or may_go.wait(HANG_SECONDS)) and None if ALTER in data else None
+    slow = connect(through(proxy, lake) | {"hive.lock-lease-ms": "8000"})
+    with ThreadPoolExecutor(1) as pool:
+        commit = pool.submit(slow.swap, table, set={"a": "1"})
+        assert arrived.wait(HANG_SECONDS)
+        hms.unlock(hive.UnlockRequest(locks(hms, lake)[0].lockid))
+        theirs, stale, before = take_lock(hms, lake), hms.get_table(lake.space, "t"), len(proxy.log)
+        wait_until(lambda: sum(b"heartbeat" in data for data, _ in proxy.log[before:]) >= 2)
+        may_go.set()
+        wait_until(lambda: commit.done() or len(locks(hms, lake)) == 2)
+        if overwritten:  # Under a lock, Java and PyIceberg set no condition.
+            hms.alter_table(lake.space, "t", stale)
+        hms.unlock(hive.UnlockRequest(theirs))
+        assert commit.result()["outcome"] == ("rejected" if overwritten else "applied")
+    assert ("a" in catalog.load_table(table)["properties"]) != overwritten
+
+
+def test_a_commit_that_is_held_up_cannot_land_once_the_lock_is_free(connect, catalog, lake, table):
+    with closing(lake.faults()) as faults:
+        faults.lose_commit(applied=False)
+        assert connect(faults.properties).swap(table, set={"a": "1"})["outcome"] == "applied"
+        later = catalog.swap(table, set={"a": "2"})
+        (held_up,) = (data for data, fault in faults.proxy.log if fault == DROP_REQUEST)
+        faults.deliver(held_up)
+    assert catalog.load_table(table)["file"] == later["file"]
+
+
+def test_a_silent_server_is_given_up(connect, lake, table, proxy):
+    catalog = connect(through(proxy, lake) | {"hive.metastore.client.socket.timeout": "500ms"})
+    proxy.rule = lambda data: HANG if b"get_table_req" in data else None
+    with pytest.raises(DriverError, match=f"^unavailable: .*:{proxy.port} did not answer .*no answer in time"):
+        catalog.load_table(table)
+
+
+def test_a_store_that_the_server_cannot_use_is_named(connect, catalog, lake, hadoop_s3_lake):
+    file = connect(hadoop_s3_lake.properties).swap("db.t", create=True)["file"]
+    with pytest.raises(DriverError, match=r'^io: .*No FileSystem for scheme "s3"'):
+        connect(hadoop_s3_lake.properties | lake.properties).register_table(f"{lake.space}.t", file=file)
+
+
+def test_flinks_statement_works_as_it_is_written(calve, metastore, hdfs, hms, lake):
+    """Proxies take the usual ports. That for HTTP is one of the environment's, so Calve never looks "nn" up."""
+    script = f"""
+        CREATE CATALOG h WITH ('type'='iceberg', 'catalog-type'='hive', 'uri'='thrift://localhost:9083',
+          'clients'='5', 'property-version'='1', 'warehouse'='hdfs://nn:8020/warehouse/path');
+        CREATE DATABASE h.{lake.space};
+        CREATE TABLE h.{lake.space}.sample (id BIGINT COMMENT 'unique id', data STRING);
+        INSERT INTO h.{lake.space}.sample VALUES (1, 'a');
+        SELECT * FROM h.{lake.space}.sample;"""
+    name_node = int(hdfs.url.rpartition(":")[2])
+    with TcpProxy(metastore.port, 9083), TcpProxy(name_node, 8020), HttpProxy(hdfs.http) as web:
+        printed = calve.run("sql", "-c", script, "--output", "json", env={"http_proxy": web.url}).stdout
+        assert json.loads(printed.splitlines()[-1]) == {"id": 1, "data": "a"}
+        assert {each.headers["host"] for each in web.log} == {"nn:9870"}
+        record = hms.get_table(lake.space, "sample")
+    assert record.sd.location == f"hdfs://nn:8020/warehouse/path/{lake.space}.db/sample"
+    assert record.sd.cols[0].comment == "unique id"
 
 
 def test_a_lock_whose_reply_is_lost_is_found(connect, lake, hms, table, proxy):
@@ -221,9 +283,7 @@ def relay_tls(listener, context, port):
 
 
 def test_tls_is_verified(calve, metastore):
-    certificate, key = self_signed(calve.home, "server")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    certificate, context = server_context(calve.home, "localhost")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=relay_tls, args=(listener, context, metastore.port), daemon=True).start()
         port = listener.getsockname()[1]

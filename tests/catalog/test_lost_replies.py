@@ -2,8 +2,9 @@
 
 import pytest
 
+from support.damage import findings
 from support.kill_and_resume import kill_and_resume
-from support.lake import configure
+from support.lake import configure, slow
 
 
 @pytest.fixture
@@ -35,7 +36,51 @@ def test_an_ingest_lands_an_unanswered_commit_once(calve, faults, table, applied
     assert sorted(row["id"] for row in calve.rows(table)) == [1, 2]
 
 
+@pytest.mark.parametrize("served_lake", ["rest", "glue", "hadoop_s3", *slow("hive", "nessie")], indirect=True)
+def test_a_commit_that_is_sent_twice_is_not_taken_for_a_lost_race(calve, served_lake, faults, connect):
+    table, direct = f"{served_lake.space}.t", connect(served_lake.properties)
+    direct.create_namespace(served_lake.space)
+    configure(calve, faults.properties)
+    faults.repeat_commits()
+    calve.run("ingest", calve.write("1.jsonl", [{"id": 1}, {"id": 2}]), table, "--checkpoint-rows", 1)
+    assert faults.fired >= 2
+
+    # Another writer has built on the first sending by the time of the second.
+    faults.proxy.rule = lambda _: None
+    if served_lake.properties["type"] == "hive":  # Or it would wait for our lock.
+        direct.swap(table, set={"engine.hive.lock-enabled": "false"})
+    faults.repeat_commits(between=lambda: [direct.swap(table, set={"theirs": value}) for value in "ab"])
+    connect(faults.properties).append(table, rows=[{"id": 3}])
+    assert direct.load_table(table)["properties"]["theirs"] == "b"
+    assert sorted(row["id"] for row in calve.rows(table)) == [1, 2, 3]
+    assert not findings(calve, table)
+
+
+@pytest.mark.parametrize("served_lake", ["glue", *slow("nessie")], indirect=True)
+def test_a_refusal_that_the_history_cannot_explain_is_unknown(served_lake, faults, connect, table):
+    direct = connect(served_lake.properties)
+    direct.swap(table, set={"write.metadata.previous-versions-max": "1"})
+    faults.repeat_commits(between=lambda: [direct.swap(table, set={"theirs": value}) for value in "abc"])
+    assert connect(faults.properties).swap(table, set={"ours": "1"})["outcome"] == "unknown"
+
+
+@pytest.mark.parametrize("served_lake", ["glue", *slow("nessie")], indirect=True)
+def test_a_rename_that_is_sent_twice_keeps_the_table(served_lake, faults, connect, table):
+    catalog = connect(faults.properties)
+    file = catalog.load_table(table)["file"]
+    faults.repeat_commits()
+    catalog.rename_table(table, to=table + "2")
+    assert faults.fired
+    assert (catalog.load_table(table), catalog.load_table(table + "2")["file"]) == (None, file)
+
+
 def test_kill_and_resume_among_faults(calve, served_lake, faults, table):
     faults.disturb(seed=1)
-    kill_and_resume(calve, table, served_lake.properties, faults.properties, kills=3)
+    kill_and_resume(calve, table, served_lake.properties, faults.properties | served_lake.when_killed, kills=3)
     assert faults.fired >= 3
+
+
+@pytest.mark.parametrize("served_lake", slow("hive_hdfs"), indirect=True)
+def test_kill_and_resume_among_faults_on_hdfs(calve, served_lake, faults, table):
+    test_kill_and_resume_among_faults(calve, served_lake, faults, table)
+    assert calve.rows(f"{table}.files")[0]["file_path"].startswith(served_lake.properties["warehouse"])

@@ -7,8 +7,9 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from support.catalog_faults import is_table_commit
 from support.damage import findings
-from support.http_catalogs import is_table_commit, json_reply
+from support.http_catalogs import json_reply
 from support.lake import configure
 from support.proxy import first
 

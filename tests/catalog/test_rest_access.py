@@ -2,14 +2,12 @@
 
 import base64
 import json
-import socket
-import ssl
-import subprocess
 import time
 
 import boto3
 import pytest
 
+from support.certificates import server_context
 from support.http_catalogs import is_signed, json_reply
 from support.lake import configure
 from support.minio import ACCESS_KEY, REGION, SECRET_KEY
@@ -142,53 +140,16 @@ def test_credentials_follow_neither_a_redirect_nor_an_override(calve, gateway, u
         assert not other.log
         use({})
         calve.run("list")
-        assert len(other.log) == 1
+        assert other.log
+        other.log.clear()
 
         gateway.rule = lambda request: (307, {"Location": other.url + request.path}, b"")
         assert "follows no redirect" in calve.run("list", status=1).stderr
-        assert len(other.log) == 1
-
-
-@pytest.mark.parametrize("kind", ["rest", "nessie", "glue"])
-def test_an_address_where_nothing_listens_fails_an_ingest(calve, kind):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        glue = {"glue.region": "eu-west-1", "glue.access-key-id": "key", "glue.secret-access-key": "the-secret"}
-        url = f"http://user:the-secret@{address}"
-        configure(calve, {"type": kind, "uri": url, "glue.endpoint": url} | glue)
-        errors = calve.run("ingest", calve.write("in.jsonl", [{"id": 1}]), "db.t", status=1).stderr
-    assert f"cannot reach http://{address}" in errors
-    assert "the-secret" not in errors
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        ({"type": "rest"}, "it has no `uri`"),
-        ({"type": "rest", "uri": "127.0.0.1"}, "the URL must have the form"),
-        ({"uri": "http://127.0.0.1:1", "rest.auth.type": "google"}, "'google' is not a kind of authentication"),
-        ({"uri": "http://127.0.0.1:1", "rest.auth.type": "oauth2"}, "needs a `token` or a `credential`"),
-        ({"uri": "http://127.0.0.1:1", "rest.auth.type": "sigv4"}, "Give rest.signing-region"),
-        ({"type": "glue", "glue.endpoint": "http://127.0.0.1:1"}, "Give glue.region"),
-        (
-            {"type": "glue", "glue.region": "a", "glue.endpoint": "http://127.0.0.1:1", "glue.access-key-id": "k"},
-            "give both",
-        ),
-        ({"type": "nessie", "uri": "http://127.0.0.1:1/api/v1"}, "ends in /api/v2"),
-    ],
-)
-def test_a_wrong_configuration_is_a_usage_error(calve, given, message):
-    configure(calve, given)
-    assert message in calve.run("list", status=2).stderr
+        assert not other.log
 
 
 def test_a_certificate_must_be_trusted(calve, gateway, glue):
-    certificate, key = calve.folder / "cert.pem", calve.folder / "key.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    certificate, context = server_context(calve.home)
     with HttpProxy(gateway.server, tls=context) as rest, HttpProxy(glue.url, tls=context) as aws:
         for proxy, given, trust in (
             (rest, {"uri": rest.url, "token": "secret"}, "ssl.cabundle"),

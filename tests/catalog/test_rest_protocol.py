@@ -5,9 +5,10 @@ import uuid
 
 import pytest
 
+from support.catalog_faults import is_table_commit
 from support.damage import findings
 from support.driver import DriverError
-from support.http_catalogs import forward, is_table_commit, json_reply
+from support.http_catalogs import forward, json_reply
 from support.lake import configure
 from support.proxy import BUSY_AFTER, DROP_REPLY, DROP_REQUEST, HANG, first
 from support.rest_gateway import refusal

@@ -2,9 +2,9 @@
 
 import pytest
 
+from support.catalog_faults import is_table_commit
 from support.damage import findings
 from support.encryption import ENCRYPT, SECRET, install_key_file, secret_rows
-from support.http_catalogs import is_table_commit
 from support.lake import configure
 from support.peer import by_id
 from support.proxy import first

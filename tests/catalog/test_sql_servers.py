@@ -100,6 +100,15 @@ def test_tls_is_verified(calve, kind, server, database, at):
     ]
 
 
+def test_tls_is_verified_unasked_for_a_server_elsewhere(calve, kind, server, database, at):
+    """127.1 leads to loopback, but is not a spelling that Calve knows to."""
+    assert "certificate" in refusal(calve, server.uri(database, host="127.1"))
+    option = {"postgres": "?sslrootcert=", "mysql": "?ssl_ca="}[kind]
+    uri = server.uri(database, host="localhost") + option
+    assert "certificate" in refusal(calve, f"{uri}{self_signed(calve.home, 'other')[0]}")
+    assert at(f"{uri}{server.certificate}").list_namespaces([]) == []
+
+
 def test_a_silent_server_is_given_up(calve, kind, server, database, at):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         port = mute.getsockname()[1]

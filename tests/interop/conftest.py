@@ -2,15 +2,7 @@
 
 import pytest
 
-from support.java import Java, Jvm
-
-
-@pytest.fixture(scope="session")
-def jvm():
-    # Short requests: starting fast matters more than peak speed.
-    process = Jvm("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g")
-    yield process
-    process.close()
+from support.java import Java
 
 
 @pytest.fixture

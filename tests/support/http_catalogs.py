@@ -1,22 +1,19 @@
-"""The servers of the catalogs that speak HTTP, on loopback, and faults to put before them."""
+"""The servers of the catalogs that speak HTTP, on loopback."""
 
 import http.client
 import json
-import random
 import select
-import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from support.calve import HANG_SECONDS, ROOT
 from support.kafka import free_ports, install
-from support.proxy import BUSY, BUSY_AFTER, DROP_REPLY, DROP_REQUEST, Exchange, HttpProxy, Reply, first
-from support.waiting import wait_until
+from support.proxy import Exchange, HttpProxy, Reply
+from support.waiting import wait_for_port
 
 GLUE_KEY = "glue-key"
 GLUE_SECRET = "glue-secret-value"
@@ -96,17 +93,11 @@ class Glue:
         with (folder / "log").open("wb") as log:
             command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
             self._process = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_for_port(self._process, port, folder / "log")
         self._changes = threading.Lock()
         self._layer = HttpProxy(self.moto)
         self._layer.rule = self._answer
         self.url = self._layer.url
-
-        def listens() -> bool:
-            assert self._process.poll() is None, (folder / "log").read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        wait_until(listens)
 
     def properties(self, endpoint: str | None = None) -> dict[str, str]:
         keys = {"glue.access-key-id": GLUE_KEY, "glue.secret-access-key": GLUE_SECRET}
@@ -142,38 +133,3 @@ class Glue:
         self._layer.close()
         with self._process:
             self._process.kill()
-
-
-def is_table_commit(request: Exchange) -> bool:
-    """In any of the three protocols."""
-    if request.method != "POST":
-        return False
-    return (
-        b'"requirements"' in request.body
-        or request.path.endswith("/history/commit")
-        or glue_action(request) in ("CreateTable", "UpdateTable")
-    )
-
-
-class HttpFaults:
-    """The Faults of a Lake. `properties` makes the catalog's properties from the proxy's address."""
-
-    def __init__(self, url: str, properties: Callable[[str], dict[str, str]]) -> None:
-        self.proxy = HttpProxy(url)
-        self.properties = properties(self.proxy.url + urlsplit(url).path)
-
-    @property
-    def fired(self) -> int:
-        return self.proxy.faults()
-
-    def lose_commit(self, *, applied: bool) -> None:
-        self.proxy.rule = first(1, DROP_REPLY if applied else DROP_REQUEST, is_table_commit)
-
-    def disturb(self, seed: int) -> None:
-        chance, faults = random.Random(seed), [DROP_REPLY, BUSY_AFTER, DROP_REQUEST, BUSY]
-        self.proxy.rule = lambda request: (
-            chance.choice(faults) if chance.random() < (0.35 if is_table_commit(request) else 0.05) else None
-        )
-
-    def close(self) -> None:
-        self.proxy.close()

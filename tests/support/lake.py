@@ -5,31 +5,27 @@ import uuid
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
+import pytest
 from pyiceberg.catalog import load_catalog
 
 from support.calve import Calve
+from support.catalog_faults import Faults
 from support.peer import Peer
 from support.python_peer import PyIceberg
 
 # What a back end may lack. The suite then checks that it is refused.
-FEATURES = {"views", "rename", "nesting", "namespace properties", "many tables", "odd names", "case"}
-
-
-class Faults(Protocol):
-    """A proxy in front of the catalog's server, and perhaps of its store."""
-
-    properties: dict[str, str]  # Those that lead through it.
-    fired: int
-
-    def lose_commit(self, *, applied: bool) -> None:
-        """Cuts the connection of the next request that would change a table: after the server has it, or before."""
-
-    def disturb(self, seed: int) -> None:
-        """From now on, fails a request or drops a reply now and then."""
-
-    def close(self) -> None: ...
+FEATURES = {
+    "views",
+    "rename",
+    "nesting",
+    "namespace properties",
+    "comment removal",
+    "many tables",
+    "odd names",
+    "case",
+    "peer",
+}
 
 
 @dataclass
@@ -40,6 +36,7 @@ class Lake:
     lacks: Collection[str] = ()
     peer: Callable[[], Peer] | None = None  # By default, PyIceberg with the same properties.
     faults: Callable[[], Faults] | None = None
+    when_killed: dict[str, str] = field(default_factory=dict)  # More properties for a process that will be killed.
     space: str = field(default_factory=lambda: f"ns{uuid.uuid4().hex[:10]}")
 
     def has(self, feature: str) -> bool:
@@ -48,6 +45,11 @@ class Lake:
 
     def open_peer(self) -> Peer:
         return self.peer() if self.peer else PyIceberg(load_catalog("default", **self.properties))
+
+
+def slow(*names: str) -> list:
+    """Back ends as parameters of a test."""
+    return [pytest.param(name, marks=pytest.mark.slow) for name in names]
 
 
 def configure(calve: Calve, properties: dict[str, str], file: str = "calve.yaml") -> Path:

@@ -14,7 +14,7 @@ from thrift.transport.TTransport import TBufferedTransport
 
 from support.calve import ROOT
 from support.kafka import free_ports, install
-from support.waiting import wait_until
+from support.waiting import wait_for_port
 
 POM = ROOT / "tests/catalog/hive/pom.xml"
 
@@ -50,8 +50,8 @@ class Metastore:
         }
         properties = "".join(f"<property><name>{k}</name><value>{v}</value></property>" for k, v in settings.items())
         (folder / "metastore-site.xml").write_text(f"<configuration>{properties}</configuration>")
-        # With a hosts file, Java never asks DNS.
-        (folder / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+        # With a hosts file, Java never asks DNS. A test may stand in for the name node "nn".
+        (folder / "hosts").write_text(f"127.0.0.1 localhost nn {socket.gethostname()}\n")
         java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "-cp", f"{folder}:{jars}/*"]
         java += [f"-Djdk.net.hosts.file={folder}/hosts", "-Dderby.system.durability=test"]
         log = folder / "log"
@@ -61,17 +61,7 @@ class Metastore:
             subprocess.run([*java, *create], check=True, stdout=subprocess.DEVNULL, **options)
             server = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(self.port)]
             self._process = subprocess.Popen([*java, *server], stdout=output, **options)
-
-        def listens() -> bool:
-            assert self._process.poll() is None, log.read_text()[-5000:]
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        try:
-            wait_until(listens)
-        except BaseException:
-            self.close()
-            raise
+        wait_for_port(self._process, self.port, log)
 
     @contextmanager
     def client(self):

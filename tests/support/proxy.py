@@ -169,12 +169,12 @@ class TcpProxy:
     It may give DROP_REQUEST, HANG, or DROP_REPLY, which cuts the connection when the server starts to answer.
     """
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, own_port: int = 0) -> None:
         self.rule: Callable[[bytes], str | None] = lambda _: None
         self.delay = 0.0
         self.log: list[tuple[bytes, str | None]] = []
         self._target = ("127.0.0.1", port)
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = socket.create_server(("127.0.0.1", own_port))
         self._sockets: list[socket.socket] = []
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()

@@ -1,7 +1,10 @@
 """Waits for what a background process does."""
 
+import socket
+import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from support.calve import HANG_SECONDS, Calve
 
@@ -11,6 +14,22 @@ def wait_until(condition: Callable[[], object]) -> None:
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def wait_for_port(process: subprocess.Popen, port: int, log: Path) -> None:
+    """Until the server listens on loopback. If it never does, it is killed."""
+
+    def listens() -> bool:
+        assert process.poll() is None, log.read_text()[-5000:]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(listens)
+    except BaseException:
+        with process:
+            process.kill()
+        raise
 
 
 def rows_so_far(calve: Calve, table: str) -> int:

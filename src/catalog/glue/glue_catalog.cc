@@ -120,7 +120,9 @@ class GlueCatalog final : public FileCatalog {
     Create(to, *old);
     const std::string mark = "RENAMED TO " + ToString(to);
     old->parameters["table_type"] = mark;
-    const auto is_marked = [&] { return GetString(Entry(from).value_or(GlueTable()).parameters, "table_type") == mark; };
+    const auto is_marked = [&] {
+      return GetString(Entry(from).value_or(GlueTable()).parameters, "table_type") == mark;
+    };
     try {
       if (!ChangeOrConfirm(
               Format("{} was taken out of use when it was copied to {}", ToString(from), ToString(to)),
@@ -155,7 +157,8 @@ class GlueCatalog final : public FileCatalog {
     const Step step{.name = name, .base = base, .next = next};
     return WriteAndSwap({&step, 1}, [&](std::span<const std::string> written) {
       std::optional<GlueTable> table = base != nullptr ? Entry(name) : GlueTable{.name = name.name};
-      if (base != nullptr && (!table || !table->is_iceberg() || table->metadata_location() != base->metadata_location)) {
+      if (base != nullptr &&
+          (!table || !table->is_iceberg() || table->metadata_location() != base->metadata_location)) {
         return false;
       }
       table->PointAt(written[0], next);

@@ -114,16 +114,18 @@ class HadoopCatalog final : public FileCatalog {
 
     // For a name with another ending. On a remote store, the load just before is as recent as a look can be.
     if (!IsRemote(folder) && FindVersionFile(*storage(), folder, version)) return LostRace();
-    bool created = false;
+    bool is_taken = false;
     try {
-      created = storage()->CreateIfAbsent(file.location, bytes);
-      if (!created) return LostRace();
+      const bool created = storage()->CreateIfAbsent(file.location, bytes);
+      is_taken = true;
+      // A proxy may have sent the request twice, so that what is in the way is our own.
+      if (!created && (!IsRemote(folder) || ReadIfThere(file.location) != bytes)) return LostRace();
       if (!IsInHistory(name, file, next)) {
         return {.outcome = Outcome::kUnknown, .reason = "other writers have moved far past this version"};
       }
     } catch (const Error& error) {
       // A request that got no answer may still arrive.
-      if (!created && error.kind() != ErrorKind::kOutcomeUnknown && IsCertainlyAbsent(file.location)) throw;
+      if (!is_taken && error.kind() != ErrorKind::kOutcomeUnknown && IsCertainlyAbsent(file.location)) throw;
       return {.outcome = Outcome::kUnknown, .reason = error.what()};
     }
     UpdateHint(folder, file);

@@ -263,7 +263,9 @@ class HiveCatalog final : public FileCatalog {
       Fail(ErrorKind::kUnavailable, "lost the lock on {} in the Hive Metastore at {}", ToString(move.name),
            metastore_.place());
     }
-    const auto send = [&] { return old ? metastore_.Alter(move.name, *old, next) : metastore_.Create(move.name, next); };
+    const auto send = [&] {
+      return old ? metastore_.Alter(move.name, *old, next) : metastore_.Create(move.name, next);
+    };
     if (!SendUntilSettled(move, send, lock.get())) return false;
     if (!lock || lock->IsHeld()) return true;
 

@@ -19,6 +19,10 @@ constexpr int16_t kOwner = 6;
 constexpr int16_t kOwnerType = 7;
 }  // namespace database_field
 
+// Those that have a field of their own.
+constexpr std::array kDatabaseProperties = {std::pair("location", database_field::kLocation),
+                                            std::pair("comment", database_field::kComment)};
+
 ThriftValue Arguments(std::initializer_list<ThriftValue> values) {
   ThriftValue arguments;
   int16_t id = 0;
@@ -50,8 +54,7 @@ std::optional<Properties> Metastore::DatabaseProperties(const std::string& name)
   const std::optional<ThriftValue> database = Database(name);
   if (!database) return std::nullopt;
   Properties properties = (*database)[database_field::kParameters].text_map();
-  for (const auto& [key, id] :
-       {std::pair("location", database_field::kLocation), std::pair("comment", database_field::kComment)}) {
+  for (const auto& [key, id] : kDatabaseProperties) {
     if (!(*database)[id].text().empty()) properties[key] = (*database)[id].text();
   }
   return properties;
@@ -77,17 +80,16 @@ bool Metastore::AlterDatabase(const std::string& name, const Properties& set, co
   std::optional<ThriftValue> database = Database(name);
   if (!database) return false;
   Properties parameters = (*database)[database_field::kParameters].text_map();
-  for (const std::string& key : removed) {
-    if (key == "location") Fail(ErrorKind::kUsage, "a database in a Hive Metastore must have a location");
-    // The server takes a missing description for an unchanged one.
-    if (key == "comment") database->Set(database_field::kComment, ThriftValue::Text(""));
-    parameters.erase(key);
-  }
-  for (const auto& [key, value] : set) {
-    if (key == "location" || key == "comment") {
-      database->Set(key == "location" ? database_field::kLocation : database_field::kComment, ThriftValue::Text(value));
-    } else {
-      parameters[key] = value;
+  for (const std::string& key : removed) parameters.erase(key);
+  for (const auto& [key, value] : set) parameters[key] = value;
+  for (const auto& [key, id] : kDatabaseProperties) {
+    const std::string value = GetString(set, key);
+    if (set.contains(key)) parameters.erase(key);
+    // The server takes a blank one for an unchanged one.
+    if (!Trim(value).empty()) {
+      database->Set(id, ThriftValue::Text(value));
+    } else if ((set.contains(key) || std::ranges::contains(removed, key)) && !(*database)[id].text().empty()) {
+      Fail(ErrorKind::kUsage, "a Hive Metastore can change the {} of a database, but not remove it", key);
     }
   }
   database->Set(database_field::kParameters, ThriftValue::TextMap(parameters));

@@ -162,8 +162,7 @@ class NessieCatalog final : public FileCatalog {
         const TableVersion* base = steps[i].base;
         if (base == nullptr && !content.type.empty() && content.type != kNessieTable) FailNameTaken(steps[i].name);
         if (content.metadata_location != (base != nullptr ? base->metadata_location : "")) return false;
-        operations.push_back(
-            {.key = keys[i], .content_json = TableContentJson(content.id, written[i], steps[i].next)});
+        operations.push_back({.key = keys[i], .content_json = TableContentJson(content.id, written[i], steps[i].next)});
       }
       return tree_.Commit(now, "Commit to " + Join(names, ", "), operations) || HasLanded(steps[0].name, written[0]);
     });

@@ -1,6 +1,5 @@
 #include "storage/hdfs/web_hdfs.h"
 
-
 #include <algorithm>
 #include <utility>
 

@@ -54,6 +54,18 @@
       <artifactId>hadoop-client-runtime</artifactId>
       <version>3.4.3</version>
     </dependency>
+    <!-- For an exception's class, which the server names and the client jars lack. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-hdfs</artifactId>
+      <version>3.4.3</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.apache.derby</groupId>
       <artifactId>derbytools</artifactId>
