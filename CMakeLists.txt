@@ -30,7 +30,8 @@ target_compile_options(calve_sql PRIVATE --include=${PROJECT_SOURCE_DIR}/src/sql
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")
 
 add_executable(calve src/cli/main.cc)
-target_link_libraries(calve PRIVATE calve_cli)
+# Most of start-up is the loader searching the libraries in this order, so those with the most symbols come first.
+target_link_libraries(calve PRIVATE duckdb rocksdb stdc++ Arrow::arrow_shared orc Parquet::parquet_shared calve_cli)
 
 # Lets the Python tests call the library.
 file(GLOB driver_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/driver/*.cc)

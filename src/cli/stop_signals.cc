@@ -17,7 +17,8 @@ std::atomic<time_t> first_signal_at = 0;
 void OnStopSignal(int signal) {
   const time_t now = time(nullptr);
   // Wrappers such as timeout(1) deliver one signal twice, so a repeat counts only after a moment.
-  if (last_signal.exchange(signal) == 0) first_signal_at = now;
+  if (last_signal == 0) first_signal_at = now;
+  if (last_signal != SIGTERM) last_signal = signal;
   if (signal == SIGINT && now - first_signal_at > 1) _exit(128 + signal);
   if (std::atomic<bool>* flag = stop_flag) *flag = true;
 }
@@ -35,5 +36,10 @@ StopSignals::StopSignals(std::atomic<bool>& stop) {
 StopSignals::~StopSignals() { stop_flag = nullptr; }
 
 int StopSignals::received() { return last_signal; }
+
+void StopSignals::ForgetInterrupt() {
+  int expected = SIGINT;
+  if (last_signal.compare_exchange_strong(expected, 0)) *stop_flag = false;
+}
 
 }  // namespace calve

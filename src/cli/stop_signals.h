@@ -12,8 +12,11 @@ class StopSignals {
   StopSignals(const StopSignals&) = delete;
   StopSignals& operator=(const StopSignals&) = delete;
 
-  // The last that came, or 0.
+  // The signal that came, or 0. SIGTERM wins over SIGINT.
   static int received();
+
+  // Makes it as if no Ctrl-C had come. Only while one of these lives.
+  static void ForgetInterrupt();
 };
 
 }  // namespace calve

@@ -25,6 +25,7 @@ constexpr auto kHandlers = std::to_array<StatementHandler>({
     RunTemporaryStatement,
     RunConnectorStatement,
     RunCreateTable,
+    RunRefreshTable,
     RunDropTable,
     RunAlterTable,
     RunComment,

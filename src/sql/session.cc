@@ -57,9 +57,7 @@ void SqlSession::Execute(const Statement& statement, ResultSink& sink) {
   state_->EndStatement();
 }
 
-void SqlSession::Interrupt() noexcept { state_->scope.interrupted = true; }
-
-void SqlSession::Resume() noexcept { state_->scope.interrupted = false; }
+std::atomic<bool>& SqlSession::interrupted() { return state_->scope.interrupted; }
 
 std::vector<std::string> SqlSession::Complete(const std::string& text) { return CompletionsOf(state_->scope, text); }
 

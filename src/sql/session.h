@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,9 +29,9 @@ class SqlSession {
   // keeps the checkpoints that it has committed.
   void Execute(const Statement& statement, ResultSink& sink);
 
-  // Ends the running statement or, if there is none, the next. For any thread or a signal handler.
-  void Interrupt() noexcept;
-  void Resume() noexcept;  // Takes back an interrupt that no statement has met.
+  // Setting it, from any thread or a signal handler, ends the running statement or, if there is none, the next. The
+  // end of a statement clears it.
+  std::atomic<bool>& interrupted();
 
   // The words that may stand at the end of `text`, a statement so far, as it would spell them. Never fails.
   std::vector<std::string> Complete(const std::string& text);

@@ -108,3 +108,12 @@ def test_a_view_can_go_back_to_an_earlier_version(library, rest_lake):
         library.load_view(view)
         library.put_view(view, sql=sql, replace=True)
         assert library.load_view(view)["sql"] == sql
+
+
+def test_sql_takes_a_property_off_a_view(sql, rest_lake):
+    options = ", ".join(f"'{key}' = '{value}'" for key, value in rest_lake.properties.items())
+    sql(f"""
+        CREATE CATALOG r WITH ({options}); CREATE DATABASE r.{rest_lake.space}; USE r.{rest_lake.space};
+        CREATE VIEW v WITH ('a' = '1', 'b' = '2') AS SELECT 1 AS n; ALTER VIEW v RESET ('a')
+    """)
+    assert sql("SHOW TBLPROPERTIES v ('a', 'b')") == [{"key": "b", "value": "2"}]

@@ -14,7 +14,7 @@ from support.peer import by_id
 from support.random_dml import Model, create_table
 from support.samples import COLUMNS, NESTED, PRIMITIVES, ingest_sample, sample_rows, sample_schema
 from support.spark import Session, Spark
-from support.sql import Connection
+from support.sql import Connection, SqlError
 from support.v3_samples import DOCUMENTS, POINTS, V3, V3_VALUES, rows_with, schema_with
 
 pytestmark = pytest.mark.slow
@@ -121,3 +121,27 @@ def test_takes_turns_with_our_statements(calve, spark, version, mode):
                 assert row_ids.setdefault(row["id"], row_id) == row_id, statement
             assert rows == model.rows, statement
     calve.run("check", "db.t", "--deep")
+
+
+def test_exchanges_views(spark, sql):
+    sql("""
+        CREATE DATABASE db; USE db; CREATE TABLE t (id INT, s STRING, a ARRAY<INT>, m MAP<STRING, INT>);
+        INSERT INTO t VALUES (1, 'a_b', ARRAY[5, 6], MAP['k', 7]), (2, 'axb', NULL, NULL), (3, NULL, NULL, NULL);
+        CREATE VIEW ours (n COMMENT 'the id', label) AS SELECT `id` + 1, nvl(s, '?') FROM t WHERE id <> 2
+    """)
+    rows = [{"n": 2, "label": "a_b"}, {"n": 4, "label": "?"}]
+    assert spark.sql("SELECT * FROM db.ours ORDER BY n") == sql("SELECT * FROM ours ORDER BY n") == rows
+
+    spark.collect("USE db")
+    spark.collect(r"""
+        CREATE VIEW theirs AS SELECT `id`, "s" AS quoted, 'it\'s\t\u00e9\101\\\uD83D\uDE00' AS escaped, -- it's "so"
+          r'\d' AS raw, m["k"] AS k FROM t WHERE s LIKE 'a\_b'
+    """)
+    rows = [{"id": 1, "quoted": "s", "escaped": "it's\téA\\😀", "raw": "\\d", "k": 7}]
+    assert sql("SELECT * FROM theirs") == spark.sql("SELECT * FROM theirs") == rows
+    sql("ALTER VIEW theirs SET ('a' = '1'); ALTER VIEW theirs RESET ('a'); ALTER VIEW theirs RENAME TO moved")
+    assert spark.sql("SELECT * FROM moved") == rows
+
+    spark.collect("CREATE VIEW second AS SELECT a[1] AS x FROM t")
+    with pytest.raises(SqlError, match="Spark counts an array's elements from 0"):
+        sql("SELECT * FROM second")

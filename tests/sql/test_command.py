@@ -21,9 +21,22 @@ def test_a_script_comes_as_text_a_file_or_standard_input(calve):
         calve.run("sql", "--output", "csv", "/dev/stdin", stdin=script),
         calve.run("sql", "--output", "csv", stdin=script),
     ):
-        assert (result.stdout, result.stderr) == ("a\n1\nb\né;\n", "")
+        assert (result.stdout, result.stderr) == ("a\r\n1\r\nb\r\né;\r\n", "")
     assert "none.sql" in calve.run("sql", "none.sql", status=1).stderr
     calve.run("sql", "a.sql", "-c", "SELECT 1", status=2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_script_may_be_saved_by_any_editor(calve, encoding, line_end):
+    script = line_end.join(["-- größe", "SELECT '😀é' AS s;", "SELECT", " nope;", ""]).encode(encoding)
+    for result in (
+        calve.run("sql", "--output", "json", calve.write("a.sql", script).name, status=2),
+        calve.run("sql", "--output", "json", stdin=script, status=2),
+    ):
+        assert result.stdout == '{"s":"😀é"}\n'
+        assert "a.sql:4:2:" in result.stderr or "line 4, column 2:" in result.stderr
+        assert result.stderr.endswith("\n   nope\n   ^\n")
 
 
 def test_remarks_stay_out_of_the_results(calve):
@@ -44,7 +57,7 @@ def test_a_script_stops_at_its_first_error_unless_told_to_go_on(calve):
     calve.run("sql", "-c", script, status=1)
     assert calve.json("sql", "-c", "SHOW TABLES") == [{"table name": "a"}]
     result = calve.run("sql", "-c", script, "--keep-going", "--output", "csv", status=1)
-    assert result.stdout.split("\n")[1:] == ["a", "b", ""]
+    assert result.stdout.splitlines()[1:] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -83,13 +96,17 @@ def test_an_error_points_at_the_place_in_what_was_written(calve, line, fault):
         "SELECT * FROM t /*+ OPTIONS('password' = 'hunter2') */",
         "SET 'my.password' = 'hunter2'",
         "SET my.password=hunter2",
+        "SET fs.s3a.access.key=hunter2",
+        "CREATE TABLE k (s STRING COMMENT 'it's') WITH ('password' = 'hunter2')",
+        "CREATE TABLE k (s STRING COMMENT 'it's') WITH ('url' = 'x://me:hunter2@db')",
+        "CREATE TABLE t (n INT) WITH ('connector' = 'iceberg', 'credential' = 'hunter2')",
         "CREATE SECRET (TYPE s3, SECRET 'hunter2')",
     ],
 )
 def test_an_error_shows_no_secret(calve, statement):
     error = calve.run("sql", "-c", statement, status=2).stderr
-    assert "***" in error
-    assert "hunter2" not in error
+    assert "^" in error
+    assert "hunter" not in error
 
 
 def test_bad_bytes_and_deep_nesting_are_refused(calve, sql):
@@ -106,8 +123,8 @@ def test_no_jumble_of_words_ends_the_process(sql):
         "ALTER TABLE t ADD ( a ROW < b INT > DEFAULT - 1 AFTER id , c . d INT FIRST )",
         "ALTER TABLE t REPLACE PARTITION FIELD id WITH bucket ( 4 , id ) AS b",
         "ALTER TABLE t CREATE OR REPLACE BRANCH b AS OF VERSION 1 RETAIN 1 DAYS WITH SNAPSHOT RETENTION 2 SNAPSHOTS",
-        "SELECT MAP [ 'a' , struct ( 1L AS a , ) ] , CAST ( X'00' AS MAP < INT , ROW ( a BYTES ) > ) FROM a . b . c . t",
-        "SELECT date_format ( FLOOR ( id TO DAY ) , 'yy' ) FROM t /*+ OPTIONS('tag'='a') */ VERSION AS OF - 1 AS u ( a )",
+        "SELECT MAP [ 'a' , struct ( 1L AS a , ) ] , CAST ( X'00' AS MAP < INT , ROW ( a BYTES ) > ) FROM a . b . t",
+        "SELECT date_format ( FLOOR ( id TO DAY ) , 'yy' ) FROM t /*+ OPTIONS('tag'='a') */ VERSION AS OF - 1 u ( a )",
         "SELECT * FROM TABLE ( TUMBLE ( TABLE t , DESCRIPTOR ( id ) , INTERVAL '1' DAY ) )",
         "SHOW COLUMNS FROM t IN default NOT ILIKE '%'",
         "CREATE OR REPLACE VIEW v ( a COMMENT 'b' ) WITH ( 'k' = 'v' ) AS SELECT 1",
@@ -154,3 +171,12 @@ def test_a_closed_pipe_ends_it_quietly(calve):
     process.stdout.readline()
     process.stdout.close()
     assert (process.wait(HANG_SECONDS), process.stderr.read()) == (0, "")
+
+
+def test_a_closed_pipe_does_not_hide_statements_that_never_ran(calve):
+    process = calve.start("sql", "-c", "FROM range(1000000000000); CREATE TABLE t (n INT)", "--output", "csv")
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait(HANG_SECONDS) == 1
+    assert "the rest of the script did not run" in process.stderr.read()
+    assert calve.json("sql", "-c", "SHOW TABLES") == []

@@ -7,6 +7,8 @@ import pytest
 
 from support.calve import BINARY, HANG_SECONDS
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*forkpty:DeprecationWarning")  # The child only calls exec.
+
 PROMPT = r"default\.\w+\*?> "
 UP = "\x1b[A"
 
@@ -27,7 +29,7 @@ class Terminal:
 
     def prompt(self, pattern=PROMPT):
         """What was shown before the next prompt, once the editor has the terminal."""
-        self.child.expect(pattern)
+        self.child.expect(r"\n\r?" + pattern)  # A line that is drawn again repeats its prompt after a bare CR.
         shown = self.child.before
         assert self.child.waitnoecho()
         return shown
@@ -35,6 +37,10 @@ class Terminal:
     def enter(self, keys, pattern=PROMPT):
         self.child.send(keys + "\r")
         return self.prompt(pattern)
+
+    def complete(self, keys, shown):
+        self.child.send(keys + "\t")
+        self.child.expect_exact(shown)
 
     def status(self):
         self.child.expect(pexpect.EOF)
@@ -100,8 +106,15 @@ def test_tab_completes_keywords_catalogs_tables_and_columns(calve, terminal):
         "CREATE TABLE sales.orders AS SELECT 5 AS amount, 6 AS `größe eins`; CREATE TABLE sales.owners (n INT)",
     )
     shell = terminal()
-    assert '{"amount":5}' in shell.enter("FROM sal\t.or\t sele\t amo\t;")
-    shell.enter("SELECT count(*) AS n FROM def\t.sa\t.ord\t o", "  -> ")
-    assert '{"n":1}' in shell.enter("\tWHERE o.grö\t = 6;")
-    shell.child.send("DESCRIBE sales.o\t")
-    shell.child.expect("orders  owners")
+    for keys, shown in (("FROM sal", "sales"), (".or", "orders"), (" sele", "select"), (" amo", "amount")):
+        shell.complete(keys, shown)
+    assert '{"amount":5}' in shell.enter(";")
+    shell.complete("SELECT count(*) AS n FROM def", "default")
+    shell.enter(".sales.orders o", "  -> ")
+    shell.complete("WHERE o.grö", "`größe eins`")
+    assert '{"n":1}' in shell.enter(" = 6;")
+    shell.complete("DESCRIBE sales.o", "orders  owners")
+
+
+def test_pasted_tabs_stay_tabs(terminal):
+    assert '{"s":"a\\tb"}' in terminal().enter("\tSELECT\t'a\tb'\tAS\ts;")

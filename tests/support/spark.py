@@ -56,6 +56,7 @@ class Session:
             "spark.driver.extraJavaOptions": "-Djdk.net.hosts.file=/etc/hosts -XX:TieredStopAtLevel=1",
             "spark.local.dir": str(scratch),
             "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+            "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
             "spark.sql.session.timeZone": "UTC",
             "spark.sql.shuffle.partitions": "1",
             "spark.sql.iceberg.vectorization.enabled": "true",
@@ -82,6 +83,7 @@ class Spark:
             "uri": f"jdbc:sqlite:{warehouse}/catalog.db",
             "warehouse": f"file://{warehouse}",
             "cache-enabled": "false",
+            "jdbc.schema-version": "V1",  # With views.
         }
         for key, value in catalog.items():
             self._spark.conf.set(f"spark.sql.catalog.default.{key}", value)

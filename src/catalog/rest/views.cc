@@ -28,6 +28,14 @@ std::string ViewReplacementJson(const TableName& name, const ViewMetadata& base,
   const auto action = [&](std::string_view kind) -> JsonWriter& { return out.BeginObject().Member("action", kind); };
   WritePropertiesMember(action("set-properties"), "updates", properties);
   out.EndObject();
+  const auto is_removed = [&](const auto& entry) { return !next.properties.contains(entry.first); };
+  if (std::ranges::any_of(base.properties, is_removed)) {
+    action("remove-properties").Key("removals").BeginArray();
+    for (const auto& entry : base.properties) {
+      if (is_removed(entry)) out.String(entry.first);
+    }
+    out.EndArray().EndObject();
+  }
   ViewVersion version = next.version();
   if (!std::ranges::contains(base.schemas, version.schema_id, &Schema::id)) {
     WriteSchemaJson(action("add-schema").Key("schema"), next.schema());
@@ -69,6 +77,7 @@ void PutRestView(RestSession& session, const TableName& name, const StoredView* 
   next = WithCurrentVersion(std::move(next), version, schema);
 
   ServiceCall call{.method = "POST", .path = session.PathOf(name, "views")};
+  bool is_unchanged = false;
   if (base == nullptr) {
     call.path = std::string(ParentOf(call.path));
     call.json = ViewCreationJson(name, next);
@@ -76,13 +85,15 @@ void PutRestView(RestSession& session, const TableName& name, const StoredView* 
     // The protocol can require only the UUID, so a replacement between this look and the commit goes unnoticed.
     const std::optional<StoredView> now = LoadRestView(session, name);
     if (!now || now->metadata_location != base->metadata_location) FailViewMovedOn(name);
-    call.json = ViewReplacementJson(name, *base->metadata, next, properties);
+    is_unchanged = next.properties == now->metadata->properties;
+    call.json = ViewReplacementJson(name, *now->metadata, next, properties);
   }
   const ServiceReply reply = session.Send(call);
   if (reply.in_doubt) {
     ConfirmChange(Format("the view {} was stored", ToString(name)), reply.cause, [&] {
       const std::optional<StoredView> now = LoadRestView(session, name);
-      return now && now->metadata->version().representations == version.representations &&
+      return now && (base == nullptr || now->metadata_location != base->metadata_location || is_unchanged) &&
+             now->metadata->version().representations == version.representations &&
              std::ranges::includes(now->metadata->properties, properties);
     });
     return;

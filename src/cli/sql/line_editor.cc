@@ -1,6 +1,7 @@
 #include "cli/sql/line_editor.h"
 
 #include <langinfo.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +15,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "cli/sql/signals.h"
+#include "cli/stop_signals.h"
 #include "data/output/text_table.h"
 #include "sql/text/secrets.h"
 
@@ -41,10 +42,23 @@ EditLine* StartLibedit() {
   return editor;
 }
 
+bool HasInputWithin(int millis) {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, millis) > 0;
+}
+
+// False if a signal comes first. Another thread may take the signal, so the wait ends now and then to look.
+bool AwaitKey() {
+  constexpr int kLookMillis = 200;
+  while (StopSignals::received() == 0 && !HasInputWithin(kLookMillis)) {
+  }
+  return StopSignals::received() == 0;
+}
+
 // libedit's own would miss a signal that comes between two reads.
 int ReadTerminalCharacter(EditLine* /*editor*/, wchar_t* character) {
   std::mbstate_t state{};
-  for (char byte = 0; StatementSignals::AwaitInput() && read(STDIN_FILENO, &byte, 1) == 1;) {
+  for (char byte = 0; AwaitKey() && read(STDIN_FILENO, &byte, 1) == 1;) {
     const size_t length = std::mbrtowc(character, &byte, 1, &state);
     if (length <= 1) return 1;
     if (length == static_cast<size_t>(-1)) state = {};
@@ -110,7 +124,7 @@ std::optional<std::string> LineEditor::Read(std::string prompt) {
   el_resize(editor_.get());
   int length = 0;
   const char* line = el_gets(editor_.get(), &length);
-  if (line != nullptr && length > 0 && StatementSignals::received() == 0) return line;
+  if (line != nullptr && length > 0 && StopSignals::received() == 0) return line;
   WriteToTerminal("\n");
   return std::nullopt;
 }
@@ -131,8 +145,8 @@ unsigned char LineEditor::Complete() {
   const LineInfo* info = el_line(editor_.get());
   const std::string line(info->buffer, info->cursor);
   const std::string word(std::find_if_not(line.rbegin(), line.rend(), IsCompletedByte).base(), line.end());
-  // Pasted text is often indented with tabs.
-  if (Trim(line).empty()) return el_insertstr(editor_.get(), "  ") == 0 ? CC_REFRESH : CC_ERROR;
+  // A tab with more input behind it is part of pasted text.
+  if (Trim(line).empty() || HasInputWithin(0)) return el_insertstr(editor_.get(), "\t") == 0 ? CC_REFRESH : CC_ERROR;
   std::vector<std::string> choices = complete_(line);
   if (choices.empty()) return CC_ERROR;
   const std::string common = CommonStart(choices);

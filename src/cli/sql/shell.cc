@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "cli/sql/line_editor.h"
-#include "cli/sql/signals.h"
+#include "cli/stop_signals.h"
 #include "data/output/text_table.h"
 #include "sql/text/script.h"
 
@@ -25,17 +25,17 @@ class Shell {
 
   int Run() {
     Log(LogLevel::kNotice, Format("calve {}. Type help for help.", Version()));
-    while (StatementSignals::received() != SIGTERM) {
-      StatementSignals::ForgetInterrupt();
+    while (StopSignals::received() != SIGTERM) {
+      StopSignals::ForgetInterrupt();
       const std::optional<std::string> line = editor_.Read(Prompt());
-      if (StatementSignals::received() != 0) {
+      if (StopSignals::received() != 0) {
         Reset();
       } else if (!line || !TakeLine(*line)) {
         break;
       }
     }
     if (session_.in_transaction()) Log(LogLevel::kWarning, "the open transaction was rolled back");
-    return StatementSignals::received() == SIGTERM ? 128 + SIGTERM : 0;
+    return StopSignals::received() == SIGTERM ? 128 + SIGTERM : 0;
   }
 
  private:
@@ -57,11 +57,16 @@ class Shell {
     while (std::optional<Statement> statement = splitter_.Next()) statements_.push_back(*std::move(statement));
     if (splitter_.is_within_statement()) return true;
     if (!statements_.empty()) editor_.Remember(std::string(Trim(entry_)));
-    for (const Statement& statement : statements_) {
-      if (StatementSignals::received() != 0 || console_.Run(statement)) break;
-    }
+    RunStatements();
     Reset();
     return true;
+  }
+
+  void RunStatements() {
+    for (const Statement& statement : statements_) {
+      if (console_.Run(statement)) return;
+      if (StopSignals::received() != 0) return Log(LogLevel::kNotice, "stopped");
+    }
   }
 
   void Reset() {

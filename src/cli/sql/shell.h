@@ -4,7 +4,7 @@
 
 namespace calve {
 
-// Reads statements from the terminal until it ends, and returns the exit status. Needs a live StatementSignals.
+// Reads statements from the terminal until it ends, and returns the exit status. Needs a live StopSignals.
 int RunShell(SqlSession& session, Console& console);
 
 }  // namespace calve

@@ -1,17 +1,15 @@
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
 #include <utility>
 
 #include "cli/command.h"
+#include "cli/print.h"
 #include "cli/sql/console.h"
 #include "cli/sql/shell.h"
-#include "cli/sql/signals.h"
+#include "cli/stop_signals.h"
 #include "sql/text/script.h"
-#include "storage/descriptor.h"
+#include "stream/source/text_stream.h"
 
 namespace calve {
 namespace {
@@ -22,6 +20,27 @@ struct SqlFlags {
   bool keeps_going = false;
   OutputForm form = OutputForm::kTable;
   SqlOptions options;
+};
+
+// A script's text, in UTF-8 if it was UTF-16. It may come through a pipe.
+class ScriptInput {
+ public:
+  explicit ScriptInput(const std::string& path)
+      : text_(StreamOfPipe(path, paused_), path, options_, /*may_grow=*/false) {}
+
+  bool ended() const { return text_.ended(); }
+
+  // What comes within a short wait.
+  std::string_view Read() {
+    if (!text_.Prepare(/*sample_bytes=*/1)) return {};
+    return {buffer_.data(), text_.Read(buffer_)};
+  }
+
+ private:
+  bool paused_ = false;
+  FormatOptions options_;
+  TextStream text_;
+  std::array<char, 1 << 16> buffer_{};
 };
 
 // Runs a script's statements, each as soon as it has arrived.
@@ -48,12 +67,10 @@ class ScriptRun {
 
   void ReadStandardInput() {
     std::string pending;
-    std::array<char, 1 << 16> buffer{};
-    while (StatementSignals::AwaitInput()) {
-      const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
-      if (count < 0 && errno != EINTR && errno != EAGAIN) FailWithErrno(errno, "read", "standard input");
-      if (count == 0) return Finish(pending);
-      const std::string_view arrived(buffer.data(), std::max<ssize_t>(count, 0));
+    ScriptInput input("-");
+    while (StopSignals::received() == 0) {
+      if (input.ended()) return Finish(pending);
+      const std::string_view arrived = input.Read();
       const size_t whole = arrived.rfind('\n') + 1;
       pending += arrived.substr(0, whole);
       if (whole > 0 && !Feed(std::exchange(pending, {}))) return;
@@ -66,15 +83,21 @@ class ScriptRun {
 
  private:
   bool Stopped() {
-    const int signal = StatementSignals::received();
+    const int signal = StopSignals::received();
     if (signal != 0) status_ = 128 + signal;
     return signal != 0;
   }
 
   bool Run(const Statement& statement) {
     if (Stopped()) return false;
-    const std::optional<ErrorKind> failure = console_.Run(statement);
-    ended_by_signal_ = StatementSignals::received() != 0;
+    if (output_closed_) Fail(ErrorKind::kIo, "standard output was closed, so the rest of the script did not run");
+    std::optional<ErrorKind> failure;
+    try {
+      failure = console_.Run(statement);
+    } catch (const OutputClosed&) {
+      output_closed_ = true;
+    }
+    ended_by_signal_ = StopSignals::received() != 0;
     if (!failure) return true;
     if (status_ == 0) status_ = failure == ErrorKind::kUsage ? 2 : 1;
     return !Stopped() && keeps_going_;
@@ -85,17 +108,13 @@ class ScriptRun {
   ScriptSplitter splitter_;
   int status_ = 0;
   bool ended_by_signal_ = false;
+  bool output_closed_ = false;
 };
 
-// It may be a pipe, as from <(...).
+// Whole, so that a long run does not meet later edits.
 std::string ReadScript(const std::string& path) {
-  const Descriptor file(path, O_RDONLY);
   std::string text;
-  std::array<char, 1 << 16> buffer{};
-  for (ssize_t count = 0; (count = read(file.fd(), buffer.data(), buffer.size())) != 0;) {
-    if (count < 0 && errno != EINTR) FailWithErrno(errno, "read", path);
-    if (count > 0) text.append(buffer.data(), count);
-  }
+  for (ScriptInput input(path); !input.ended();) text += input.Read();
   return text;
 }
 
@@ -107,7 +126,7 @@ int RunScript(Console& console, const SqlSession& session, const SqlFlags& flags
     script.ReadStandardInput();
   }
   if (script.status() != 0 || !session.in_transaction()) return script.status();
-  if (StatementSignals::received() != 0) return 128 + StatementSignals::received();
+  if (StopSignals::received() != 0) return 128 + StopSignals::received();
   Fail(ErrorKind::kUsage, "the script ended inside a transaction, which was rolled back. End it with COMMIT");
 }
 
@@ -116,7 +135,7 @@ int RunSql(const Context& context, SqlFlags flags) {
   flags.options.catalog = ResolveCatalog(context.choice);
   flags.options.config_file = context.choice.config;
   SqlSession session(flags.options, context.MakeRuntime());
-  const StatementSignals signals(session);
+  const StopSignals signals(session.interrupted());
   Console console(session, flags.form, context.logs_json);
   if (!flags.text && isatty(STDIN_FILENO) != 0) return RunShell(session, console);
   return RunScript(console, session, flags);

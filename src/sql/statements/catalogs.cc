@@ -78,15 +78,7 @@ bool RunUse(const StatementRun& run) {
   const bool is_database = tokens.Peek(1).is_name() && TakeDatabaseWord(tokens);
   const WrittenName name = TakeWrittenName(tokens, "a database's name");
   tokens.ExpectEnd();
-  const std::string& first = name.parts.front();
-  // Spark's USE also takes a catalog.
-  if (!is_database && name.parts.size() == 1 &&
-      name.parts != run.scope.CatalogNamed(run.scope.current_catalog).default_space &&
-      run.scope.catalogs.contains(first) && !HasSpace(run.scope, ResolveSpace(run.scope, name.parts))) {
-    UseCatalog(run.scope, first);
-    return true;
-  }
-  SpaceName space = RequireSpace(run, name);
+  SpaceName space = is_database ? RequireSpace(run, name) : RequireSpaceOrCatalog(run, name);
   run.scope.current_catalog = std::move(space.catalog);
   run.scope.current_space = std::move(space.space);
   return true;

@@ -124,6 +124,17 @@ bool IsPropertyOfContents(std::string_view key) {
   return std::ranges::none_of(kSettings, [&](std::string_view start) { return key.starts_with(start); });
 }
 
+void CheckTableOptions(const Statement& statement, const OptionList& options) {
+  RefuseStoredSecrets(statement, options);
+  for (const auto& [key, way] : {std::pair{"current-snapshot-id", "CALL system.set_current_snapshot"},
+                                 {"cherry-pick-snapshot-id", "CALL system.cherrypick_snapshot"},
+                                 {"sort-order", "WRITE ORDERED BY"},
+                                 {"identifier-fields", "PRIMARY KEY"}}) {
+    const auto found = options.offsets.find(key);
+    if (found != options.offsets.end()) statement.FailAt(found->second, Format("this is no property. Use {}", way));
+  }
+}
+
 FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statement) {
   FullName name = scope.Resolve(statement.name);
   if (FindView(scope, name)) {
@@ -135,7 +146,7 @@ FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statemen
 
 Change DefineTable(Scope& scope, const CreateTableStatement& statement, std::vector<Field> query_columns) {
   const FullName name = scope.Resolve(statement.name);
-  RefuseStoredSecrets(statement.source, statement.options);
+  CheckTableOptions(statement.source, statement.options);
   TableOutline outline;
   if (statement.query && !statement.columns.empty()) {
     if (statement.columns.size() != query_columns.size()) {

@@ -11,6 +11,9 @@ namespace calve {
 // Whether a property describes the rows or files of its table, and so is not part of a definition.
 bool IsPropertyOfContents(std::string_view key);
 
+// Refuses credentials, and the keys that Flink or Spark would act on and not store.
+void CheckTableOptions(const Statement& statement, const OptionList& options);
+
 // The table that the statement names. No view may have its name.
 FullName NameOfNewTable(const Scope& scope, const CreateTableStatement& statement);
 

@@ -9,6 +9,7 @@ bool RunCatalogStatement(const StatementRun& run);
 bool RunUse(const StatementRun& run);
 bool RunDatabaseStatement(const StatementRun& run);
 bool RunCreateTable(const StatementRun& run);
+bool RunRefreshTable(const StatementRun& run);
 bool RunDropTable(const StatementRun& run);
 bool RunAlterTable(const StatementRun& run);
 bool RunComment(const StatementRun& run);

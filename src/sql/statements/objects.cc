@@ -63,6 +63,17 @@ SpaceName RequireSpace(const StatementRun& run, const WrittenName& name) {
   return space;
 }
 
+SpaceName RequireSpaceOrCatalog(const StatementRun& run, const WrittenName& name) {
+  const Scope& scope = run.scope;
+  const std::string& first = name.parts.front();
+  if (name.parts.size() == 1 && scope.catalogs.contains(first) &&
+      name.parts != scope.CatalogNamed(scope.current_catalog).default_space &&
+      !HasSpace(scope, ResolveSpace(scope, name.parts))) {
+    return {first, scope.CatalogNamed(first).default_space};
+  }
+  return RequireSpace(run, name);
+}
+
 Table RequireTable(const StatementRun& run, const WrittenName& name) {
   if (FindTemporary(run.scope, name.parts) != nullptr || FindConnectorName(run.scope, name.parts) != nullptr) {
     FailAtName(run, name, ErrorKind::kUsage,

@@ -36,6 +36,9 @@ bool HasSpace(const Scope& scope, const SpaceName& name);
 // A catalog's default namespace counts as there.
 SpaceName RequireSpace(const StatementRun& run, const WrittenName& name);
 
+// As in Spark, one part that is a catalog's name, and no namespace's, means that catalog's default namespace.
+SpaceName RequireSpaceOrCatalog(const StatementRun& run, const WrittenName& name);
+
 // As the statement's transaction sees it. If there is none, the error says what else has the name.
 Table RequireTable(const StatementRun& run, const WrittenName& name);
 

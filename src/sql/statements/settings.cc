@@ -28,6 +28,7 @@ constexpr auto kSettings = std::to_array<std::string_view>({
 // The beginnings of keys that tune a cluster or its client, and change no result.
 constexpr auto kIdleSettings = std::to_array<std::string_view>({
     "execution.checkpointing.",
+    "execution.result-mode",
     "jobmanager.",
     "parallelism.default",
     "pipeline.operator-chaining",
@@ -46,11 +47,20 @@ constexpr auto kIdleSettings = std::to_array<std::string_view>({
     "taskmanager.",
 });
 
-bool IsTimeZoneKey(std::string_view key) {
-  return key == "table.local-time-zone" || key == "spark.sql.session.timeZone";
+constexpr const char* kTimeZoneKey = "table.local-time-zone";
+
+bool IsTimeZoneKey(std::string_view key) { return key == kTimeZoneKey || key == "spark.sql.session.timeZone"; }
+
+// Spark's and DuckDB's words for that key. DuckDB's own RESET would choose the machine's zone.
+bool TakeTimeZoneWords(SqlTokens& tokens) { return tokens.TakeWords({"TIME", "ZONE"}) || tokens.TakeIf("TIMEZONE"); }
+
+void SetTimeZone(const StatementRun& run, const std::string& zone) {
+  RunQuietly(run, "SET TimeZone = " + SqlString(zone));
+  std::erase_if(run.scope.settings, [](const auto& entry) { return IsTimeZoneKey(entry.first); });
 }
 
 bool IsEngineSetting(const SqlTokens& tokens) {
+  if (tokens.Peek().Is("TIME") || tokens.Peek().Is("TIMEZONE")) return false;
   return tokens.Peek().kind == SqlToken::Kind::kWord && !tokens.Peek(1).Is(".") && !tokens.Peek(1).Is("-");
 }
 
@@ -73,20 +83,22 @@ void SetKey(const StatementRun& run, SqlTokens& tokens) {
   Properties& settings = run.scope.settings;
   if (tokens.at_end()) return ListSettings(run, settings);
   const size_t offset = tokens.Peek().offset;
-  const std::string key = TakeOptionKey(tokens);
+  const bool is_zone = TakeTimeZoneWords(tokens);
+  const std::string key = is_zone ? kTimeZoneKey : TakeOptionKey(tokens);
   const bool has_effect = CheckSettingKey(run, offset, key);
   if (tokens.at_end())
     return ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
-  tokens.Expect("=");
+  if (!is_zone) {
+    tokens.Expect("=");
+  } else if (!tokens.TakeIf("=")) {
+    tokens.TakeIf("TO");
+  }
   // Spark's values stand bare, as in Europe/Paris.
   const bool is_bare = tokens.Peek().kind == SqlToken::Kind::kWord || tokens.Peek().kind == SqlToken::Kind::kNumber;
   const std::string value = is_bare ? TakeUntil(tokens, run.statement).text : TakeOptionValue(tokens);
   tokens.ExpectEnd();
   if (!has_effect) return run.sink.Remark(Format("{} has no effect in Calve", Quote(key)));
-  if (IsTimeZoneKey(key)) {
-    RunQuietly(run, "SET GLOBAL TimeZone = " + SqlString(value));
-    std::erase_if(settings, [](const auto& entry) { return IsTimeZoneKey(entry.first); });
-  }
+  if (IsTimeZoneKey(key)) SetTimeZone(run, value);
   settings[key] = value;
 }
 
@@ -95,12 +107,13 @@ void ResetKeys(const StatementRun& run, SqlTokens& tokens) {
   auto keys = settings | std::views::keys | std::ranges::to<std::vector>();
   if (!tokens.at_end()) {
     const size_t offset = tokens.Peek().offset;
-    keys = {TakeOptionKey(tokens)};
+    keys = {TakeTimeZoneWords(tokens) ? kTimeZoneKey : TakeOptionKey(tokens)};
     tokens.ExpectEnd();
     CheckSettingKey(run, offset, keys.front());
   }
   for (const std::string& key : keys) {
-    if (settings.erase(key) > 0 && IsTimeZoneKey(key)) RunQuietly(run, "SET GLOBAL TimeZone = 'UTC'");
+    settings.erase(key);
+    if (IsTimeZoneKey(key)) SetTimeZone(run, "UTC");
   }
 }
 

@@ -1,6 +1,7 @@
-// CREATE and DROP TABLE.
+// CREATE, REFRESH and DROP TABLE.
 #include <utility>
 
+#include "sql/dialect/rewriter.h"
 #include "sql/statements/define_table.h"
 #include "sql/statements/handlers.h"
 #include "sql/statements/objects.h"
@@ -23,6 +24,17 @@ std::vector<Field> ColumnsOfLikeSource(const StatementRun& run, const std::optio
   return run.engine().Describe(ToEngineDialect({.text = "SELECT * FROM " + Join(parts, ".")}, scope)).fields;
 }
 
+// USING marks a statement as Spark's, where that type is an instant.
+bool HasSparksTimestamp(const CreateTableStatement& table) {
+  SqlTokens tokens = TokensOf(table.source);
+  bool has_type = false;
+  for (; !tokens.at_end() && !tokens.Peek().Is("AS"); tokens.Take()) {
+    if (tokens.Peek().Is("USING")) return has_type;
+    has_type |= tokens.Peek().Is("TIMESTAMP") && IsAmong(tokens.Peek(1), " , ) > NOT COMMENT DEFAULT ");
+  }
+  return false;
+}
+
 }  // namespace
 
 bool RunCreateTable(const StatementRun& run) {
@@ -30,6 +42,11 @@ bool RunCreateTable(const StatementRun& run) {
   if (!parsed) return false;
   const CreateTableStatement& table = *parsed;
   const WrittenName written{.parts = table.name, .offset = table.name_offset};
+  if (table.is_connector_table()) {
+    run.statement.FailAt(table.options.offsets.at("connector"),
+                         "leave out 'connector' = 'iceberg'. Give the catalog's options to CREATE CATALOG, and name "
+                         "the table as catalog.database.table");
+  }
   if (table.temporary)
     FailAtName(run, written, ErrorKind::kUsage, "a temporary table with options needs a 'connector'");
   if (table.like && table.query) run.statement.FailAt(table.like->offset, "give LIKE or AS, not both");
@@ -51,6 +68,19 @@ bool RunCreateTable(const StatementRun& run) {
                            CatalogOf(run.scope, name.catalog).Load(name.table, nullptr);
     if (!lost_race) throw;
   }
+  if (HasSparksTimestamp(table)) {
+    run.sink.Remark("TIMESTAMP has no time zone here, as in Flink. For Spark's TIMESTAMP, write TIMESTAMP_LTZ");
+  }
+  return true;
+}
+
+// Every statement reads the catalog afresh, so there is nothing to refresh.
+bool RunRefreshTable(const StatementRun& run) {
+  SqlTokens tokens = TokensOf(run.statement);
+  if (!tokens.TakeWords({"REFRESH", "TABLE"})) return false;
+  const WrittenName written = TakeWrittenName(tokens, "a table name");
+  tokens.ExpectEnd();
+  RequireTable(run, written);
   return true;
 }
 

@@ -112,6 +112,9 @@ void RunInEngine(const StatementRun& run) {
     if (tokens.TakeWords({"PLAN", "FOR"}))
       statement.text.replace(begin, tokens.taken_end() - begin, tokens.taken_end() - begin, ' ');
     tokens.TakeIf("ANALYZE");
+    if (IsAmong(tokens.Peek(), " INSERT UPDATE DELETE MERGE CREATE DROP ")) {
+      tokens.FailAt(tokens.Peek(), "expected a query: EXPLAIN shows the plans of queries only");
+    }
   }
   RefuseWhatWouldNotLast(tokens);
   run.engine().Run(ToEngineDialect(statement, run.scope), run.sink);

@@ -1,5 +1,6 @@
 // CREATE, ALTER and DROP VIEW, for the views of catalogs.
 #include <algorithm>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -51,6 +52,22 @@ void RefuseTemporarySources(const Scope& scope, const Statement& query) {
   }
 }
 
+void CheckViewOptions(const Statement& statement, const OptionList& options) {
+  RefuseStoredSecrets(statement, options);
+  if (const auto found = options.offsets.find("location"); found != options.offsets.end()) {
+    statement.FailAt(found->second, "the catalog chooses a view's location. 'write.metadata.path' moves its files");
+  }
+}
+
+// A view is stored with the properties of the base that it is given.
+void UnsetViewProperties(Catalog& catalog, const TableName& name, const StoredView& base,
+                         const std::vector<std::string>& keys) {
+  const auto view = std::make_shared<ViewMetadata>(*base.metadata);
+  for (const std::string& key : keys) view->properties.erase(key);
+  const StoredView reduced{.metadata_location = base.metadata_location, .metadata = view};
+  catalog.PutView(name, &reduced, view->version(), view->schema(), {});
+}
+
 Schema SchemaOfView(const StatementRun& run, const ViewDraft& draft, Properties& properties) {
   Schema schema = run.engine().Describe(ToEngineDialect(draft.query, run.scope));
   if (!draft.columns.empty() && draft.columns.size() != schema.fields.size()) {
@@ -79,7 +96,7 @@ Schema SchemaOfView(const StatementRun& run, const ViewDraft& draft, Properties&
 void PutDraft(const StatementRun& run, const ViewDraft& draft, const std::optional<StoredView>& base) {
   const Scope& scope = run.scope;
   const FullName name = scope.Resolve(draft.name.parts);
-  RefuseStoredSecrets(run.statement, draft.options);
+  CheckViewOptions(run.statement, draft.options);
   RefuseTemporarySources(scope, draft.query);
   Properties properties = draft.options.values;
   if (base) properties.insert(base->metadata->properties.begin(), base->metadata->properties.end());
@@ -148,13 +165,19 @@ void AlterView(const StatementRun& run, SqlTokens& tokens) {
     TakePropertiesWord(tokens);
     TakeOptions(tokens, draft.options);
     tokens.ExpectEnd();
-    RefuseStoredSecrets(run.statement, draft.options);
+    CheckViewOptions(run.statement, draft.options);
     catalog.PutView(name.table, &*base, base->metadata->version(), base->metadata->schema(), draft.options.values);
+  } else if (tokens.TakeIf("UNSET") || tokens.TakeIf("RESET")) {
+    TakePropertiesWord(tokens);
+    tokens.TakeWords({"IF", "EXISTS"});
+    const std::vector<std::string> keys = TakeKeyList(tokens);
+    tokens.ExpectEnd();
+    UnsetViewProperties(catalog, name.table, *base, keys);
   } else if (tokens.Peek().Is("AS")) {
     draft.query = TakeViewQuery(run.statement, tokens);
     PutDraft(run, draft, base);
   } else {
-    tokens.FailAt(tokens.Peek(), "expected AS, RENAME TO or SET");
+    tokens.FailAt(tokens.Peek(), "expected AS, RENAME TO, SET or UNSET");
   }
 }
 

@@ -45,8 +45,9 @@ size_t TerminalWidth(std::string_view text) {
 Statement Statement::Slice(size_t begin, size_t end) const {
   begin = std::min(begin, text.size());
   Statement part{.text = text.substr(begin, end - begin), .origin = origin, .line = line, .column = column};
-  for (const char c : std::string_view(text).substr(0, begin)) {
-    if (c == '\n') {
+  for (size_t i = 0; i < begin; ++i) {
+    const char c = text[i];
+    if (c == '\n' || (c == '\r' && text[i + 1] != '\n')) {
       ++part.line;
       part.column = 1;
     } else if (!ContinuesCharacter(c)) {
@@ -65,7 +66,7 @@ std::string DescribeFault(const Statement& statement, size_t offset, std::string
   const Statement place = statement.Slice(offset, offset);
   const std::string masked = WithoutSecrets(statement.text, &offset);
   const std::string_view text = masked;
-  const size_t line_begin = text.substr(0, offset).rfind('\n') + 1;
+  const size_t line_begin = text.substr(0, offset).find_last_of("\r\n") + 1;
   const size_t line_end = std::min(text.find_first_of("\r\n", offset), text.size());
   const size_t begin = StartOfCharacter(text, offset - std::min(offset - line_begin, kShownBefore));
   const size_t end = std::max(offset, StartOfCharacter(text, std::min(line_end, offset + kShownAfter)));

@@ -13,6 +13,7 @@
 #include "sql/engine/convert/types.h"
 #include "sql/engine/errors.h"
 #include "sql/engine/table_refs.h"
+#include "sql/text/spark_text.h"
 
 namespace calve {
 namespace {
@@ -56,8 +57,9 @@ class ViewEntry final : public duckdb::ViewCatalogEntry {
  private:
   duckdb::unique_ptr<duckdb::SelectStatement> Parse() const {
     const ViewVersion& version = found_.view.metadata->version();
-    const Statement source{.text = sql, .origin = "view " + ToString(found_.name.table)};
+    Statement source{.text = sql, .origin = "view " + ToString(found_.name.table)};
     if (sql.empty()) Fail(ErrorKind::kInvalid, "{} has no query in SQL", source.origin);
+    if (ToLower(BestRepresentation(version)->dialect) == "spark") source = FromSparkText(source);
     // The engine that wrote the view may have had another name for its catalog.
     const bool knows_catalog = scope_->catalogs.contains(version.default_catalog);
     const Scope home{.runtime = scope_->runtime,

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sql/statements/alter/actions.h"
+#include "sql/statements/define_table.h"
 #include "sql/statements/handlers.h"
 #include "sql/statements/objects.h"
 #include "table/change/file_changes.h"
@@ -15,7 +16,7 @@ namespace {
 Change TakePropertiesToSet(const Statement& statement, SqlTokens& tokens) {
   OptionList options;
   TakeOptions(tokens, options);
-  RefuseStoredSecrets(statement, options);
+  CheckTableOptions(statement, options);
   for (const char* key : {"location", "connector"}) {
     if (options.offsets.contains(key))
       statement.FailAt(options.offsets[key], Format("a table's {} cannot change", key));

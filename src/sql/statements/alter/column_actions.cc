@@ -69,8 +69,12 @@ class ColumnActionParser {
     const SqlToken& start = tokens_.Peek();
     const std::vector<std::string> parts = TakeDottedName(tokens_, "a column name");
     const std::string path = Join(parts, ".");
-    return {
-        .path = path, .parent = ParentPath(parts), .field = schema_.FindField(std::string_view(path)), .start = &start};
+    const Field* field = schema_.FindField(std::string_view(path));
+    if (field != nullptr && schema_.PathTo(field->id).size() != parts.size()) {
+      tokens_.FailAt(
+          start, Format("the table has {}, but with other parts. Put each part in backticks of its own", Quote(path)));
+    }
+    return {.path = path, .parent = ParentPath(parts), .field = field, .start = &start};
   }
 
   Named Existing() {

@@ -117,9 +117,13 @@ bool RunDescribe(const StatementRun& run) {
   const auto take_word = [&](std::string_view words) {
     return IsAmong(tokens.Peek(), words) && tokens.Peek(1).is_name() && tokens.Take().is_name();
   };
-  if (tokens.Peek().kind == SqlToken::Kind::kString || IsAmong(tokens.Peek(), " SELECT WITH FROM VALUES PIVOT ( ")) {
-    return false;
+  if (tokens.Peek().kind == SqlToken::Kind::kString) return false;
+  if (take_word(" QUERY ") || IsAmong(tokens.Peek(), " SELECT WITH FROM VALUES ( ")) {
+    const EngineText query = ToEngineDialect(run.statement.Slice(tokens.Peek().offset), run.scope);
+    ListColumns(run.engine().Describe(query), {}).Send(run.sink);
+    return true;
   }
+  if (tokens.Peek().Is("PIVOT")) return false;
   const bool is_catalog = take_word(" CATALOG ");
   const bool is_database = !is_catalog && take_word(" DATABASE NAMESPACE SCHEMA ");
   if (!is_catalog && !is_database) take_word(" TABLE VIEW ");

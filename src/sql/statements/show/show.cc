@@ -64,7 +64,7 @@ void ShowTables(const StatementRun& run, SqlTokens& tokens, bool only_views) {
   std::set<std::string> names;
   SpaceName space{scope.current_catalog, scope.current_space};
   if (TakeFromOrIn(tokens)) {
-    space = RequireSpace(run, TakeWrittenName(tokens, "a database's name"));
+    space = RequireSpaceOrCatalog(run, TakeWrittenName(tokens, "a database's name"));
   } else {
     for (const Temporary& temporary : scope.temporaries | std::views::values) {
       if (temporary.is_view || !only_views) names.insert(temporary.name);
