@@ -1,25 +1,22 @@
 #include "stream/ingest_run.h"
 
-#include <arrow/record_batch.h>
-
+#include <atomic>
 #include <functional>
 #include <limits>
 #include <set>
 #include <utility>
 
 #include "base/log.h"
-#include "data/arrow_columns.h"
 #include "stream/commit/committer.h"
 #include "stream/dead_letters/publish.h"
-#include "stream/keyed/keyed_writer.h"
 #include "stream/query/stream_query.h"
 #include "stream/reading.h"
 #include "stream/retype.h"
+#include "stream/round_output.h"
 #include "stream/stepped_run.h"
 #include "stream/stream_upkeep.h"
 #include "table/commit/commit.h"
 #include "table/locations.h"
-#include "table/write/writer_pool.h"
 
 namespace calve {
 namespace {
@@ -32,9 +29,6 @@ constexpr Milliseconds kCommitGrace{18'000};
 
 // And after this long, all that a pipe has given goes into one checkpoint.
 constexpr Milliseconds kRowCountGrace{1'000};
-
-// Of the memory limit, for one checkpoint's deltas. One is read, one waits, and one is merged.
-constexpr int64_t kDeltaShare = 32;
 
 // Drives one run: rounds of the writers, each followed by a checkpoint for the committer.
 class IngestRun final : public SteppedRun {
@@ -51,7 +45,7 @@ class IngestRun final : public SteppedRun {
         committer_(table_,
                    {.run = run_,
                     .retry = Retries(),
-                    .pending_folder = PrivateSubfolder("pending"),
+                    .pending_folder = JoinLocation(OwnFolder(), "pending"),
                     .overwrites = options.overwrite,
                     .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); },
                     .on_progress = [this](const CommitTotals& totals, int64_t pending) { Publish(totals, pending); },
@@ -136,9 +130,9 @@ class IngestRun final : public SteppedRun {
  private:
   const Runtime& runtime() const { return table_.runtime(); }
 
-  std::string PrivateSubfolder(std::string_view name) const {
+  std::string OwnFolder() const {
     const TableMetadata planned{.uuid = run_.new_table_uuid, .location = table_.location()};
-    return JoinLocation(PrivateFolder(table_.exists() ? table_.metadata() : planned), name);
+    return PrivateFolder(table_.exists() ? table_.metadata() : planned);
   }
 
   // Losing a race is no reason to give up, and a stream that follows waits out any outage.
@@ -183,36 +177,18 @@ class IngestRun final : public SteppedRun {
     return now - stopped_at_.load() >= duration;
   }
 
-  // Deletes what has been written and not submitted. Open files get half of the memory; the rest is for chunks, decoded
-  // pieces and the program itself.
+  // Deletes what has been written and not submitted.
   void ForgetOutput() {
-    writers_ = std::make_unique<WriterPool>(runtime(), options_.memory_limit / 2);
-    keyed_writer_ = std::make_unique<KeyedWriter>(table_.version().storage, runtime(),
-                                                  KeyedWriter::Options{.scratch_folder = PrivateSubfolder("pending"),
-                                                                       .memory_limit = options_.memory_limit,
-                                                                       .equality_deletes = options_.equality_deletes});
-    const Properties& properties = table_.exists() ? table_.metadata().properties : options_.properties;
-    letters_ = std::make_unique<LetterWriter>(table_.version().storage, properties, PrivateSubfolder("dead-letters"),
-                                              options_.stream, runtime());
-    deltas_.clear();
-    delta_bytes_ = 0;
+    output_ = std::make_unique<RoundOutput>(table_, options_, OwnFolder());
     held_records_ = 0;
     monitor_.records_read = committer_.totals().records + committer_.totals().bad_records;
   }
 
   RoundPlan NextPlan() {
-    RoundPlan plan{.records = kUnlimited,
-                   .stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); },
-                   .write = [this](const auto& target, const Batch& batch) { writers_->Write(target, batch); },
-                   .admit = std::bind_front(&KeyedWriter::Admit, keyed_writer_.get()),
-                   .may_retype = !options_.follow,
-                   .failed_retypes = failed_retypes_};
-    if (options_.on_error == OnError::kDeadLetter)
-      plan.reject = [this](const Letter& letter) { letters_->Add(letter); };
-    if (options_.query && options_.query->merge) {
-      plan.gather = [this](const Batch& deltas) { delta_bytes_ += MemoryOf(*deltas_.emplace_back(deltas)); };
-      plan.is_heavy = [this] { return delta_bytes_ > options_.memory_limit / kDeltaShare; };
-    }
+    RoundPlan plan = output_->Plan();
+    plan.stopping = [this] { return HasStoppedFor({}) || committer_.has_failed(); };
+    plan.may_retype = !options_.follow;
+    plan.failed_retypes = failed_retypes_;
     const std::optional<int64_t> surveyed = std::exchange(replay_records_, {});
     if (options_.overwrite) return plan;
     if (surveyed) {
@@ -282,7 +258,7 @@ class IngestRun final : public SteppedRun {
     if (!destination.Target()) {
       // There is no column yet. Dead letters wait for the first good record, if one can still come.
       held_records_ += round.records;
-      return letters_->count() > 0 && (round.is_last || round.error);
+      return output_->has_letters() && (round.is_last || round.error);
     }
     return options_.overwrite || round.records > 0 || reading_.positions().HasMoved() ||
            (!round.error && destination.HasNewColumns());
@@ -303,11 +279,7 @@ class IngestRun final : public SteppedRun {
     checkpoint.overwrites = options_.overwrite;
     checkpoint.advances = reading_.positions().TakeAdvances();
     checkpoint.topic_advances = reading_.positions().TakeTopicAdvances();
-    checkpoint.files = writers_->Close();
-    checkpoint.keys = keyed_writer_->Close(checkpoint.files);
-    checkpoint.deltas = std::exchange(deltas_, {});
-    delta_bytes_ = 0;
-    checkpoint.letters = letters_->Close();
+    output_->HandOver(checkpoint);
     held_records_ = 0;
     reading_.source().Mark(checkpoint.number);
     return checkpoint;
@@ -374,11 +346,7 @@ class IngestRun final : public SteppedRun {
   Reading reading_;
   Committer committer_;
   StreamUpkeep upkeep_;
-  std::unique_ptr<WriterPool> writers_;
-  std::unique_ptr<KeyedWriter> keyed_writer_;
-  std::unique_ptr<LetterWriter> letters_;
-  std::vector<Batch> deltas_;
-  std::atomic<int64_t> delta_bytes_ = 0;
+  std::unique_ptr<RoundOutput> output_;
   std::optional<Checkpoint> prepared_;
   bool lacks_columns_ = false;
   int64_t checkpoints_ = 0;

@@ -74,11 +74,19 @@ def test_queries_of_single_rows(calve, query, expected):
         ("SELECT id, count(*) FROM c JOIN d USING (id) GROUP BY id", "may have changed"),
         ("SELECT id // 2, v FROM c", "not simply a column"),
         ("SELECT v, id FROM c", "lacks the source's key column"),
+        ("SELECT id::BOOLEAN, v FROM c", "two of its keys one value"),
+        ("SELECT id, id.sum() FROM f GROUP BY id", "SUM(value)"),
+        ("SELECT id, v FROM f WHERE id NOT IN (SELECT id FROM db.T)", "the table that it writes"),
+        ("SELECT id, e.v FROM f JOIN e USING (id)", "only this session has"),
+        ("SELECT id, count(*) FROM c WHERE now() > '2020-01-01' GROUP BY id", "now()"),
+        ("SELECT id, sum((SELECT max(id) FROM d)) FROM c GROUP BY id", "may have changed"),
     ],
 )
 def test_other_queries_are_refused(calve, query, reason):
     changes = CHANGES.replace("TABLE f", "TABLE c")
     setup = f"{ROWS}{changes} CREATE TABLE t ({KEYED}); CREATE TABLE d (id INT, v STRING);"
+    if "JOIN e" in query:
+        setup += "CREATE TABLE e AS FROM d; CREATE TEMPORARY TABLE e AS FROM d;"
     message = failure(calve, f"{setup} INSERT INTO t {query}")
     assert "cannot run as a stream" in message
     assert reason in message

@@ -41,6 +41,10 @@ void BatchQuery::Put(std::string_view name, std::vector<Batch> batches) {
   batches_.at(std::string(name)) = std::move(batches);
 }
 
+void BatchQuery::Clear() {
+  for (auto& [name, batches] : batches_) batches.clear();
+}
+
 void BatchQuery::Execute(const std::string& sql) {
   const auto result = connection().Query(sql);
   if (result->HasError()) throw FromEngineError(result->GetErrorObject());

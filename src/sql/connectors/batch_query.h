@@ -35,6 +35,7 @@ class BatchQuery {
   // Makes `name` a table, which holds the batches last put there.
   void Declare(std::string_view name, Schema schema);
   void Put(std::string_view name, std::vector<Batch> batches);
+  void Clear();  // Empties them all.
 
   // For a statement that gives no rows.
   void Execute(const std::string& sql);

@@ -1,6 +1,7 @@
 #include "sql/streaming/aggregate_plan.h"
 
 #include <algorithm>
+#include <array>
 #include <duckdb/parser/parser.hpp>
 #include <ranges>
 #include <set>
@@ -24,6 +25,17 @@ bool HoldsExactly(const Type& column, const duckdb::LogicalType& type) {
   if (type.id() == LogicalTypeId::FLOAT) return column.id == TypeId::kDouble;
   return type.id() == LogicalTypeId::DECIMAL && column.id == TypeId::kDecimal &&
          column.scale >= duckdb::DecimalType::GetScale(type);
+}
+
+// A sum of integers may pass 64 bits long before its average does.
+Type StateTypeOf(const duckdb::LogicalType& type) {
+  return type.id() == LogicalTypeId::HUGEINT ? DecimalType(38, 0) : FromEngineType(type);
+}
+
+// Whether a constant in such a column may tell one job's rows from another's.
+bool MayLabelRows(const Type& column) {
+  return std::ranges::contains(
+      std::array{TypeId::kString, TypeId::kInt, TypeId::kLong, TypeId::kBoolean, TypeId::kDate}, column.id);
 }
 
 class AggregatePlanner {
@@ -130,7 +142,8 @@ class AggregatePlanner {
     const bool has_own_key = !plan_.key.empty();
     for (const size_t item : plain_items_) {
       const auto is_told = [&](size_t group) { return deltas.TellsGroup(item, group); };
-      if (!has_own_key && std::ranges::any_of(groups, is_told)) plan_.key.push_back(FieldOf(item).id);
+      const bool is_label = deltas.IsConstant(item) && MayLabelRows(FieldOf(item).type);
+      if (!has_own_key && (is_label || std::ranges::any_of(groups, is_told))) plan_.key.push_back(FieldOf(item).id);
       const bool is_key = std::ranges::contains(plan_.key, FieldOf(item).id) && deltas.IsConsistent(item);
       (is_key ? key_items_ : grouped_items_).push_back(item);
       (is_key ? shape_.key : shape_.grouped).push_back(sink_.columns[item]);
@@ -144,7 +157,7 @@ class AggregatePlanner {
                          deltas.aggregate()->groups[group]->ToString(), has_own_key ? "the key of " : "", sink_.label));
     }
     if (plan_.key.empty()) {
-      RefuseQuery(Format("with no GROUP BY, {} needs a PRIMARY KEY column that is given a constant", sink_.label));
+      RefuseQuery(Format("with no GROUP BY, {} needs a key column that is given a constant", sink_.label));
     }
     try {
       plan_.key = ResolveKey(sink_.schema, plan_.key);
@@ -162,14 +175,13 @@ class AggregatePlanner {
       if (!names.insert(name).second) names.insert(name += Format("_{}", names.size()));
       const auto field = std::ranges::find(sink_.schema.fields, name, &Field::name);
       if (field == sink_.schema.fields.end()) {
-        plan_.missing_columns.push_back({.name = name,
-                                         .type = FromEngineType(slot.type),
-                                         .doc = "State of a streaming aggregate: " + slot.Formula()});
-      } else if (field->type.is_nested() || field->type == FromEngineType(slot.type) ||
+        plan_.missing_columns.push_back(
+            {.name = name, .type = StateTypeOf(slot.type), .doc = "State of a streaming aggregate: " + slot.Formula()});
+      } else if (field->type.is_nested() || field->type == StateTypeOf(slot.type) ||
                  HoldsExactly(field->type, slot.type)) {
         slot.column = field - sink_.schema.fields.begin();
       } else {
-        RefuseQuery(Format("the column {} of {} is no {}", name, sink_.label, ToString(FromEngineType(slot.type))));
+        RefuseQuery(Format("the column {} of {} is no {}", name, sink_.label, ToString(StateTypeOf(slot.type))));
       }
     }
   }
@@ -180,9 +192,9 @@ class AggregatePlanner {
       rest.push_back({.name = Format("_calve_{}", rest.size()), .type = std::move(type)});
     };
     for (const size_t item : grouped_items_) add(FieldOf(item).type);
-    for (const duckdb::LogicalType& type : shape_.carried_types) add(FromEngineType(type));
+    for (const duckdb::LogicalType& type : shape_.carried_types) add(StateTypeOf(type));
     for (int pass = 0; pass < 2; ++pass) {
-      for (const GroupSlot& slot : shape_.state.slots()) add(FromEngineType(slot.type));
+      for (const GroupSlot& slot : shape_.state.slots()) add(StateTypeOf(slot.type));
     }
     AssignFreshIds(rest, sink_.schema.HighestFieldId());
     for (const size_t item : key_items_) plan_.delta_schema.fields.push_back(FieldOf(item));
@@ -199,10 +211,10 @@ class AggregatePlanner {
     std::vector<std::string> gone;
     for (const GroupSlot& slot : shape_.state.slots()) {
       const std::string value = Format("c{}", next++);
-      gone.push_back(of_removals && slot.is_extreme() ? value : "NULL");
+      gone.push_back(of_removals && (slot.is_extreme() || slot.is_inexact()) ? value : "NULL");
       if (!of_removals || slot.is_extreme()) {
         items.push_back(of_removals ? "NULL" : value);
-      } else if (slot.type.id() == LogicalTypeId::DOUBLE) {
+      } else if (slot.is_inexact()) {
         items.push_back(Format("if(NOT isfinite({0}), error('a sum cannot lose the value ' || {0}), -{0})", value));
       } else {
         items.push_back("-" + value);

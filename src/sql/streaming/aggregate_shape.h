@@ -10,7 +10,8 @@
 namespace calve {
 
 // What an aggregate's deltas and rows are made of. A delta has, in this order: the key; the other columns that depend
-// on the group alone; the state's carried parts; its slots; and for each slot the extreme that was taken away.
+// on the group alone; the state's carried parts; its slots; and for each slot the extreme or inexact sum that was taken
+// away.
 struct AggregateShape {
   // A column of the table that is made of slots.
   struct Result {

@@ -47,6 +47,7 @@ class BoundQuery {
   bool UsesAggregates(size_t column) const;
   bool TellsGroup(size_t column, size_t group) const;
   bool IsConsistent(size_t column) const { return Item(column).IsConsistent(); }
+  bool IsConstant(size_t column) const { return Item(column).IsFoldable() && IsConsistent(column); }
 
  private:
   const duckdb::Expression& Item(size_t column) const { return *bound_.plan->expressions.at(column); }

@@ -118,7 +118,26 @@ bool SelectsAll(const duckdb::QueryNode& node, const duckdb::TableRef& table) {
   return node.ToString() == "SELECT * FROM " + table.ToString() && !table.sample && table.column_name_alias.empty();
 }
 
+void NoteLookUps(const Scope& scope, duckdb::QueryNode& node, StreamReading& reading) {
+  ForEachNamedTable(node, [&](duckdb::unique_ptr<duckdb::TableRef>& table) {
+    const auto& name = table->Cast<duckdb::BaseTableRef>();
+    std::vector<std::string> parts = {name.catalog_name, name.schema_name, name.table_name};
+    std::erase(parts, "");
+    if (parts.size() == 1 && scope.temporaries.contains(FoldName(name.table_name))) {
+      reading.temporary_table = name.table_name;
+    } else if (parts.size() > 1 || (!scope.current_space.empty() && !FindConnectorTable(scope, parts))) {
+      reading.looked_up.push_back(Folded(scope.Resolve(std::move(parts))));
+    }
+  });
+}
+
 }  // namespace
+
+FullName Folded(FullName name) {
+  for (std::string& part : name.table.space) part = FoldName(part);
+  name.table.name = FoldName(name.table.name);
+  return name;
+}
 
 void Blank(Statement& query, size_t begin, size_t end) {
   std::ranges::replace_if(std::span(query.text).subspan(begin, end - begin), [](char c) { return c != '\n'; }, ' ');
@@ -166,6 +185,7 @@ std::optional<StreamReading> FindStream(const Scope& scope, Engine& engine, cons
   QueryTree columns = ParseQueryTree(Format("SELECT {} FROM {}", reading.source.SelectList(), kStreamInput));
   Assert(columns != nullptr, "a source's columns have been described");
   ReplaceByQuery(*streams.front().first, std::move(columns));
+  NoteLookUps(scope, *tree->node, reading);
   ResolveTableNames(scope, *tree);
   reading.sql = tree->ToString();
   return reading;

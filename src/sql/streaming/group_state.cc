@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "sql/streaming/bound_query.h"
 
 namespace calve {
 namespace {
@@ -25,6 +26,7 @@ std::optional<GroupSlot> SlotUnder(const ParsedExpression& expression) {
   const auto& call = expression.Cast<duckdb::FunctionExpression>();
   const auto kind = kKinds.find(ToLower(call.function_name));
   if (kind == kKinds.end()) return std::nullopt;
+  if (!call.schema.empty()) RefuseQuery(Format("an aggregate must be written as {}(value)", ToUpper(kind->first)));
   GroupSlot slot{.kind = kind->second, .argument = call.children.empty() ? "1" : call.children.front()->ToString()};
   if (call.filter) slot.filter = Format(" FILTER (WHERE {})", call.filter->ToString());
   if (slot.kind == SlotKind::kCount && slot.argument == "1" && !call.filter) return GroupSlot();

@@ -24,6 +24,7 @@ struct GroupSlot {
 
   bool is_count() const { return kind <= Kind::kNulls; }
   bool is_extreme() const { return kind >= Kind::kMin; }
+  bool is_inexact() const { return kind == Kind::kSum && type.id() == duckdb::LogicalTypeId::DOUBLE; }
   std::string_view word() const;
 
   // Over the rows of one batch.

@@ -20,26 +20,29 @@ std::string AnyOf(const std::vector<std::string>& conditions) {
   return conditions.empty() ? "false" : Format("coalesce({}, false)", Join(conditions, " OR "));
 }
 
+// `other` names a column of the other side by its place in the key.
 std::string SameKey(const AggregateShape& shape, const std::function<std::string(size_t)>& other) {
   std::vector<std::string> tests;
   tests.reserve(shape.key.size());
-  for (size_t at = 0; at < shape.key.size(); ++at)
+  for (size_t at = 0; at < shape.key.size(); ++at) {
     tests.push_back(Format("d{} IS NOT DISTINCT FROM {}", at, other(at)));
+  }
   return Join(tests, " AND ");
 }
 
-std::string SumOfDeltas(const AggregateShape& shape) {
-  std::vector<std::string> items;
-  for (size_t at = 0; at < shape.first_slot(); ++at)
-    items.push_back(at < shape.key.size() ? Format("c{}", at) : Format("last(c{})", at));
+// One delta for each key. Groups whose keys are the same in the table's types count as one.
+std::string SumOfDeltas(const AggregateShape& shape, const Schema& table, std::string_view deltas) {
+  std::vector<std::string> key;
+  for (const size_t place : shape.key) key.push_back(CastTo(Format("c{}", key.size()), table.fields[place].type));
+  std::vector<std::string> items = key;
+  for (size_t at = key.size(); at < shape.first_slot(); ++at) items.push_back(Format("last(c{})", at));
   for (size_t at = shape.first_slot(); at < shape.width(); ++at) {
     const GroupSlot& slot = shape.state.slots()[(at - shape.first_slot()) % shape.state.slots().size()];
     items.push_back(
         As(Format("{}({})", slot.is_extreme() ? slot.word() : "sum", As(Format("c{}", at), slot.type)), slot.type));
   }
-  return Format("(SELECT {} FROM {} AS c({}) GROUP BY {}) AS d({})", Join(items, ", "), kDeltasInput,
-                NumberedNames("c", shape.width()), NumberedNames("c", shape.key.size()),
-                NumberedNames("d", shape.width()));
+  return Format("(SELECT {} FROM {} AS c({}) GROUP BY {})", Join(items, ", "), deltas,
+                NumberedNames("c", shape.width()), Join(key, ", "));
 }
 
 // A row that another writer has made may lack its count of nulls.
@@ -85,12 +88,17 @@ std::string Differs(const std::string& stored, const std::string& expected, cons
 std::string Problem(const AggregateShape& shape, const Schema& table) {
   std::vector<std::string> lacks;
   std::vector<std::string> negative;
+  std::vector<std::string> swamped;
   std::vector<std::string> own_columns;
   const std::optional<size_t> rows = shape.state.Find(MergedKind::kRows, {});
   for (size_t at = 0; at < shape.state.slots().size(); ++at) {
     const GroupSlot& slot = shape.state.slots()[at];
     if (!slot.is_result)
       own_columns.push_back(Format("{} = {}", table.fields[slot.column.value()].name, slot.Formula()));
+    if (slot.is_inexact()) {  // Of a double's 16 digits, fewer than 4 would be left.
+      swamped.push_back(
+          Format("abs(d{0}) > 1e12 AND abs(d{0}) > 1e12 * abs({1}{2})", shape.first_gone() + at, kNewSlot, at));
+    }
     if (!slot.is_count()) continue;
     lacks.push_back(Format("{}{} IS NULL", kOldSlot, at));
     if (shape.takes_removals) negative.push_back(Format("{0}{1} NOT BETWEEN 0 AND {0}{2}", kNewSlot, at, rows.value()));
@@ -108,9 +116,12 @@ std::string Problem(const AggregateShape& shape, const Schema& table) {
   constexpr std::string_view kOfNegative =
       "loses rows that it never counted. The stream began after they came, its deletes lack the whole old row, or the "
       "group was corrected without them";
-  return Format("'the group (' || concat_ws(', ', {}) || ') ' || CASE WHEN {} THEN {} WHEN {} THEN {} END",
-                Join(key, ", "), Format("CASE WHEN _calve_found THEN {} END", AnyOf(lacks)), SqlString(of_lack),
-                AnyOf(negative), SqlString(kOfNegative));
+  constexpr std::string_view kOfSwamped =
+      "loses a value so large that the rest of its sum was rounded away. Sum a DECIMAL, in a new job";
+  return Format(
+      "'the group (' || concat_ws(', ', {}) || ') ' || CASE WHEN {} THEN {} WHEN {} THEN {} WHEN {} THEN {} END",
+      Join(key, ", "), Format("CASE WHEN _calve_found THEN {} END", AnyOf(lacks)), SqlString(of_lack), AnyOf(negative),
+      SqlString(kOfNegative), AnyOf(swamped), SqlString(kOfSwamped));
 }
 
 std::string IsStale(const AggregateShape& shape) {
@@ -147,13 +158,14 @@ std::vector<std::string> NewRow(const AggregateShape& shape, const Schema& table
 }  // namespace
 
 std::string MergeQuery(AggregateShape shape, const Schema& table, const std::optional<std::string>& afresh) {
-  std::string rows = Format("{} LEFT JOIN (SELECT *, true FROM {}) AS o({}, _calve_found) ON {}", SumOfDeltas(shape),
-                            kOldRowsInput, NumberedNames("o", table.fields.size()),
+  std::string rows = Format("{} AS d({}) LEFT JOIN (SELECT *, true FROM {}) AS o({}, _calve_found) ON {}",
+                            SumOfDeltas(shape, table, kDeltasInput), NumberedNames("d", shape.width()), kOldRowsInput,
+                            NumberedNames("o", table.fields.size()),
                             SameKey(shape, [&](size_t at) { return Format("o{}", shape.key[at]); }));
   if (afresh) {
-    const auto key_of = [&](size_t at) { return CastTo(Format("f{}", at), table.fields[shape.key[at]].type); };
-    rows += Format(" LEFT JOIN (SELECT *, true FROM ({})) AS f({}, _calve_is_afresh) ON {}", *afresh,
-                   NumberedNames("f", shape.width()), SameKey(shape, key_of));
+    rows += Format(" LEFT JOIN (SELECT *, true FROM {}) AS f({}, _calve_is_afresh) ON {}",
+                   SumOfDeltas(shape, table, Format("({})", *afresh)), NumberedNames("f", shape.width()),
+                   SameKey(shape, [](size_t at) { return Format("f{}", at); }));
   }
   const auto add = [&](const std::function<std::optional<std::string>(size_t)>& formula, std::string_view prefix,
                        size_t count) {

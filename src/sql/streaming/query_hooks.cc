@@ -133,7 +133,7 @@ class PlanRunner {
    public:
     explicit Lease(PlanRunner& owner) : owner_(owner), engine_(owner.TakeEngine()) {}
     ~Lease() {
-      for (const std::string_view input : {kStreamInput, kDeltasInput, kOldRowsInput}) engine_->Put(input, {});
+      engine_->Clear();
       const std::scoped_lock lock(owner_.mutex_);
       owner_.idle_.push_back(std::move(engine_));
     }
@@ -156,6 +156,7 @@ class PlanRunner {
     }
     engine = make_engine_();
     engine->Declare(kStreamInput, plan_.input);
+    if (!plan_.is_aggregate) return engine;
     engine->Declare(kDeltasInput, plan_.delta_schema);
     engine->Declare(kOldRowsInput, plan_.output);
     return engine;

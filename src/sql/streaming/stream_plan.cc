@@ -38,6 +38,28 @@ std::string SelectRows(BatchQuery& engine, const StreamReading& reading, const S
                 restores_order ? Format(" ORDER BY c{}", count - 1) : "");
 }
 
+// Whether a cast gives different keys different values.
+bool KeepsKeysApart(const duckdb::LogicalType& from, const duckdb::LogicalType& to) {
+  using enum duckdb::LogicalTypeId;
+  const auto scale = [](const duckdb::LogicalType& type) {
+    return type.id() == DECIMAL ? duckdb::DecimalType::GetScale(type) : 0;
+  };
+  const auto is_exact = [](const duckdb::LogicalType& type) { return type.IsIntegral() || type.id() == DECIMAL; };
+  if (from == to || to.id() == VARCHAR) return true;
+  if (from.id() == VARCHAR) return to.id() == UUID || to.id() == BLOB;
+  if (is_exact(from) && is_exact(to)) return scale(to) >= scale(from);
+  const bool is_time = from.id() == DATE || from.id() == TIMESTAMP;
+  return is_time && (to.id() == TIMESTAMP || to.id() == TIMESTAMP_TZ || to.id() == TIMESTAMP_NS);
+}
+
+bool KeepsKeysApart(const Type& from, const BoundQuery::Copy& copy, const Type& to) {
+  std::vector<duckdb::LogicalType> types = {ToEngineType(from)};
+  types.append_range(copy.casts);
+  types.push_back(ToEngineType(to));
+  const auto merges = [](const auto& one, const auto& next) { return !KeepsKeysApart(one, next); };
+  return std::ranges::adjacent_find(types, merges) == types.end();
+}
+
 // A change finds its row by the table's key alone. So that must follow from the source's row, whatever the filters and
 // joins say, and no two of the source's rows may share it.
 void PlanRemovalsByKey(const BoundQuery& query, const StreamSource& source, const Sink& sink, StreamPlan& plan) {
@@ -59,8 +81,14 @@ void PlanRemovalsByKey(const BoundQuery& query, const StreamSource& source, cons
       why_not = Format("the key column {} is not simply a column of {}", Quote(field.name), source.label);
       return;
     }
-    copied.insert(source.names[copy->source_column]);
-    item = EngineName(source.names[copy->source_column]);
+    const std::string& name = source.names[copy->source_column];
+    if (std::ranges::contains(source.key, name) &&
+        !KeepsKeysApart(source.input.FindField(name)->type, *copy, field.type)) {
+      why_not = Format("the type of the key column {} may give two of its keys one value", Quote(field.name));
+      return;
+    }
+    copied.insert(name);
+    item = EngineName(name);
     for (const duckdb::LogicalType& type : copy->casts) item = Format("TRY_CAST({} AS {})", item, type.ToString());
     item = "TRY_" + CastTo(item, field.type);
   }
@@ -90,6 +118,9 @@ std::string NumberedNames(std::string_view prefix, size_t count) {
 StreamPlan PlanStream(BatchQuery& engine, const StreamReading& reading, const Sink& sink) {
   const StreamSource& source = reading.source;
   if (reading.has_other_streams) RefuseQuery("it reads more than one stream, or one twice");
+  if (!reading.temporary_table.empty()) {
+    RefuseQuery(Format("it looks up {}, which only this session has", Quote(reading.temporary_table)));
+  }
   StreamPlan plan{.input = source.input, .output = sink.schema, .key = sink.schema.identifier_field_ids};
   std::ranges::sort(plan.key);
   for (const FieldId id : plan.key) {

@@ -1,4 +1,6 @@
 // From an opened record to the rows that it takes away and adds, for a query.
+#include <algorithm>
+
 #include "stream/cdc/change_reader.h"
 
 namespace calve {
@@ -9,6 +11,14 @@ Verdict RefuseLackOfOldRow(std::string_view lack) {
       "the query needs the whole row as it was before each change, and this one {}. PostgreSQL needs REPLICA IDENTITY "
       "FULL and MySQL binlog_row_image=FULL; or else load the changes into a keyed table, and query that",
       lack);
+}
+
+// A row that lacks only some columns may be from before they were added.
+bool HasOnlyKey(const Datum& row, const ColumnsView& table) {
+  const std::vector<std::string>& key = table.format.images.value().key;
+  const size_t own_columns = table.columns.size() - table.format.metadata.size() - 1;  // Less kRemovalColumn.
+  return own_columns > key.size() && row.items.size() == key.size() &&
+         std::ranges::all_of(key, [&](const std::string& name) { return FindByName(row, name) != nullptr; });
 }
 
 }  // namespace
@@ -38,6 +48,9 @@ Verdict ChangeReader::SpellOldImage(const Datum& row, const Datum* old_row, cons
   if (old_row == nullptr || old_row->value.kind != DatumKind::kObject) {
     if (needs_whole) return RefuseLackOfOldRow("has none");
     return action() == RowAction::kDelete ? SpellRemovalOfKey(table) : std::nullopt;
+  }
+  if (needs_whole && action() == RowAction::kDelete && HasOnlyKey(row, table)) {
+    return RefuseLackOfOldRow("lacks all but its key");
   }
   members_.clear();
   for (const Datum& item : row.items) {

@@ -54,6 +54,7 @@ class TableSource final : public Source {
         options_{.to = feed_.until,
                  .skips_history = !feed_.replays_history,
                  .before_images = feeds_query_,
+                 .needs_old_rows = feed_.needs_old_rows,
                  .spill = {.memory_limit = options.memory_limit / 8, .folder = options.spill_folder}},
         pins_(table_, ConsumerOfStream(destination, options.stream),
               TagRetryPolicy(follow_, [this] { return GivesUp(); })) {

@@ -30,6 +30,7 @@ struct TableFeed {
   std::optional<SnapshotId> after;
   bool replays_history = false;  // From the empty table, a commit at a time.
 
+  bool needs_old_rows = false;  // See ChangeOptions.
   std::optional<SnapshotId> until;
   Milliseconds poll_interval{100};
 };

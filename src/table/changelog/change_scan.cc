@@ -171,7 +171,8 @@ class ChangeScan::State {
     if (!column) column = FindRetypedColumn(metadata(), schema, start);
     if (!column) return;
     const std::vector<FieldId>& key = cursor_.step.value().key;
-    if (key.empty() || std::ranges::any_of(key, [&](FieldId id) { return start.FindField(id) == nullptr; })) {
+    if (options_.needs_old_rows || key.empty() ||
+        std::ranges::any_of(key, [&](FieldId id) { return start.FindField(id) == nullptr; })) {
       Fail(ErrorKind::kInvalid,
            "column {} has another type in snapshot {}, and no chain of commits leads from there, so the rows cannot be "
            "compared. Start again from the present rows: as a new consumer, or for a copy with --mode overwrite",

@@ -24,6 +24,9 @@ struct ChangeOptions {
   // Whether there are rows of kUpdateBefore. A cursor within a step is good only under the same setting.
   bool before_images = true;
 
+  // Fail rather than give a removed row without one of its values, as across a gap with a retype in it.
+  bool needs_old_rows = false;
+
   SpillOptions spill;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sql/streaming/jobs/job.h"
 #include "sql/streaming/stream_plan.h"
@@ -10,14 +11,14 @@
 namespace calve {
 
 // The same for as long as the query, its source and what its table makes of them stay the same, however they are laid
-// out. `time_zone` is the session's.
-std::string FingerprintOf(const JobRequest& request, const Sink& sink, const std::string& time_zone);
+// out. `session` is what CopySessionState() gives.
+std::string FingerprintOf(const JobRequest& request, const Sink& sink, const std::vector<std::string>& session);
 
 // 'pipeline.name', or else a name that follows from what the job reads.
 std::string StreamNameOf(const JobRequest& request, const std::string& fingerprint);
 
-// Fails with kUsage if the stream's position is another query's, or a new aggregate would count rows twice.
-void CheckResumption(const JobRequest& request, const Table& table, const std::string& stream,
+// Fails with kUsage if the stream's position is another query's, or a new stream would take or count rows twice.
+void CheckResumption(const Scope& scope, const JobRequest& request, const Table& table, const std::string& stream,
                      const std::string& fingerprint, bool is_aggregate);
 
 }  // namespace calve

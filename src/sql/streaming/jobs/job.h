@@ -24,7 +24,9 @@ class StreamJob {
   std::string label;  // Of what it writes.
   std::string stream;
   bool is_bounded = false;
-  std::optional<FullName> reads;
+
+  // As Folded() gives them.
+  std::vector<FullName> reads;
   std::optional<FullName> writes;
 };
 
@@ -40,7 +42,8 @@ struct JobRequest {
 
   StreamReading reading;
   StreamSettings settings;
-  int earlier_alike = 0;  // Statements of its set that have the same source and target.
+  bool shares_target = false;  // With another statement of its set.
+  int earlier_alike = 0;       // Statements of its set that have the same source and target.
 };
 
 // A query that cannot run as a stream is a kInvalid error. The scope must stay as it is while the job lives.

@@ -19,7 +19,7 @@ class PublishJob final : public StreamJob {
     label = topic.label;
     stream = request.settings.name.value_or("kafka." + topic.identity);
     is_bounded = request.settings.is_batch;
-    reads = request.reading.source.table;
+    reads = {Folded(request.reading.source.table.value())};
   }
 
   bool Run(IngestMonitor& monitor, int share) override {

@@ -78,7 +78,8 @@ void RunJobs(Scope& scope, std::vector<std::unique_ptr<StreamJob>> jobs, ResultS
   }
   while (!jobs.empty()) {
     auto next = std::ranges::find_if(jobs, [&](const auto& job) {
-      return !job->reads || !std::ranges::contains(jobs, job->reads, &StreamJob::writes);
+      return std::ranges::none_of(jobs,
+                                  [&](const auto& other) { return std::ranges::contains(job->reads, other->writes); });
     });
     if (next == jobs.end()) next = jobs.begin();
     RunSideBySide(scope, {&*next, 1}, sink);

@@ -51,7 +51,13 @@ Statement QueryOf(const Statement& statement, TextSpan with, TextSpan query) {
 // Plans the INSERTs of one statement.
 class JobPlanner {
  public:
-  explicit JobPlanner(const StatementRun& run) : run_(run) {}
+  JobPlanner(const StatementRun& run, const std::vector<Statement>& members) : run_(run) {
+    for (const Statement& member : members) {
+      const std::optional<NameAt> target = FindWriteTarget(member);
+      if (!target || FindConnectorTable(run.scope, target->parts)) continue;
+      ++writers_[Folded(run.scope.Resolve(target->parts))];
+    }
+  }
 
   // Null for one that is to run as a batch.
   std::unique_ptr<StreamJob> Plan(const Statement& statement) {
@@ -80,6 +86,7 @@ class JobPlanner {
     }
     const StreamSource source = request.reading.source;
     const bool may_be_batch = !source.feed && (source.is_static || request.settings.is_batch);
+    request.shares_target = writers_[Folded(run_.scope.Resolve(request.target))] > 1;
     request.earlier_alike =
         alike_[{run_.scope.Resolve(request.target), request.settings.name.value_or(source.identity)}]++;
     try {
@@ -100,6 +107,7 @@ class JobPlanner {
 
  private:
   const StatementRun& run_;
+  std::map<FullName, int> writers_;
   std::map<std::pair<FullName, std::string>, int> alike_;
 };
 
@@ -107,7 +115,7 @@ class JobPlanner {
 
 bool RunStreamingInsert(const StatementRun& run) {
   const std::optional<std::vector<Statement>> members = MembersOfSet(run.statement);
-  JobPlanner planner(run);
+  JobPlanner planner(run, members.value_or(std::vector<Statement>()));
   std::vector<std::unique_ptr<StreamJob>> jobs;
   std::vector<Statement> batches;
   for (const Statement& statement : members.value_or(std::vector{run.statement})) {

@@ -2,11 +2,11 @@
 #include <utility>
 
 #include "base/log.h"
-#include "sql/engine/errors.h"
+#include "sql/streaming/bound_query.h"
 #include "sql/streaming/jobs/identity.h"
 #include "sql/streaming/jobs/job.h"
+#include "sql/streaming/jobs/session_state.h"
 #include "sql/streaming/query_hooks.h"
-#include "sql/text/syntax.h"
 #include "stream/ingest_run.h"
 #include "stream/monitor/patient_catalog.h"
 #include "table/change/schema_changes.h"
@@ -15,12 +15,6 @@ namespace calve {
 namespace {
 
 constexpr Milliseconds kPatienceOfBoundedJob{1'800'000};
-
-std::string TimeZoneOf(Engine& engine) {
-  const auto result = engine.connection().Query("SELECT current_setting('TimeZone')");
-  if (result->HasError()) throw FromEngineError(result->GetErrorObject());
-  return result->GetValue(0, 0).ToString();
-}
 
 Sink SinkOf(const Table& table, const JobRequest& request) {
   const auto fail = [&](std::string_view problem) { request.statement.FailAt(request.target_offset, problem); };
@@ -57,12 +51,19 @@ void NameColumns(const Table& table, const Schema& results, JobRequest& request)
 class TableJob final : public StreamJob {
  public:
   TableJob(Scope& scope, Engine& engine, JobRequest request)
-      : scope_(scope), request_(std::move(request)), time_zone_(TimeZoneOf(engine)) {
+      : scope_(scope),
+        request_(std::move(request)),
+        target_(scope.Resolve(request_.target)),
+        session_(CopySessionState(engine, request_.reading.sql)) {
     const StreamSource& source = request_.reading.source;
-    writes = scope.Resolve(request_.target);
-    reads = source.table;
+    writes = Folded(target_);
+    reads = request_.reading.looked_up;
+    if (std::ranges::contains(reads, writes)) {
+      RefuseQuery("it looks up the table that it writes, and so its rows would depend on when it commits");
+    }
+    if (source.table) reads.push_back(Folded(*source.table));
     is_bounded = source.is_bounded || request_.settings.is_batch;
-    const Table table = Table::Load(TargetCatalog(), writes->table, scope.runtime);
+    const Table table = Table::Load(TargetCatalog(), target_.table, scope.runtime);
     label = table.Label();
     NameColumns(table, engine.Describe(request_.reading.original), request_);
     const Sink sink = SinkOf(table, request_);
@@ -72,16 +73,16 @@ class TableJob final : public StreamJob {
     if (!plan.key.empty() && table.metadata().format_version < 2) {
       Fail(ErrorKind::kUsage, "rows can be replaced by key only from format version 2 on, and {} has version 1", label);
     }
-    fingerprint_ = FingerprintOf(request_, sink, time_zone_);
+    fingerprint_ = FingerprintOf(request_, sink, session_);
     stream = StreamNameOf(request_, fingerprint_);
-    CheckResumption(request_, table, stream, fingerprint_, plan.is_aggregate);
+    CheckResumption(scope, request_, table, stream, fingerprint_, plan.is_aggregate);
     plan_ = plan;
   }
 
   bool Run(IngestMonitor& monitor, int share) override {
     const auto catalog = std::make_shared<PatientCatalog>(TargetCatalog(), scope_.runtime, monitor,
                                                           is_bounded ? kPatienceOfBoundedJob : Milliseconds::max());
-    Table table = Table::Load(catalog, writes.value().table, scope_.runtime);
+    Table table = Table::Load(catalog, target_.table, scope_.runtime);
     while (true) {
       FitPlanTo(table);
       try {
@@ -95,11 +96,11 @@ class TableJob final : public StreamJob {
   }
 
  private:
-  const std::shared_ptr<Catalog>& TargetCatalog() const { return scope_.CatalogNamed(writes.value().catalog).catalog; }
+  const std::shared_ptr<Catalog>& TargetCatalog() const { return scope_.CatalogNamed(target_.catalog).catalog; }
 
   std::unique_ptr<BatchQuery> MakeEngine() const {
     auto engine = std::make_unique<BatchQuery>(scope_);
-    engine->Execute("SET TimeZone = " + SqlString(time_zone_));
+    for (const std::string& statement : session_) engine->Execute(statement);
     return engine;
   }
 
@@ -116,7 +117,8 @@ class TableJob final : public StreamJob {
   }
 
   bool RunPlan(const Table& table, IngestMonitor& monitor, int share) const {
-    const StreamSource& source = request_.reading.source;
+    StreamSource source = request_.reading.source;
+    if (source.feed) source.feed->needs_old_rows = plan_.needs_old_rows;
     StreamQuery query = MakeStreamQuery(plan_, source, scope_, [this] { return MakeEngine(); });
     query.notes[std::string(kQueryPropertyPrefix) + stream] = fingerprint_;
 
@@ -144,7 +146,8 @@ class TableJob final : public StreamJob {
 
   Scope& scope_;
   JobRequest request_;
-  std::string time_zone_;
+  FullName target_;
+  std::vector<std::string> session_;
   std::string fingerprint_;
   StreamPlan plan_;
 };
