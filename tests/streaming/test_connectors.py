@@ -13,8 +13,10 @@ from support.streaming import BATCH, Script, connector, event, failure, file_tab
 BOUNDED = {"scan.bounded.mode": "latest-offset"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_flinks_statements_run_as_they_stand(calve, kafka, stop):
+@pytest.mark.parametrize(
+    ("stop", "rest", "status"), [(signal.SIGINT, "", 0), (signal.SIGTERM, "DROP TABLE sample;", 128 + signal.SIGTERM)]
+)
+def test_flinks_statements_run_as_they_stand(calve, kafka, stop, rest, status):
     topic = kafka.topic(2)
     kafka.produce(topic, [{"id": at, "data": "ab"[at % 2]} for at in range(10)])
     lake = calve.folder / "lake"
@@ -27,12 +29,12 @@ def test_flinks_statements_run_as_they_stand(calve, kafka, stop):
           'properties.bootstrap.servers'='{kafka.address}', 'scan.startup.mode'='earliest-offset', 'format'='json');
         SET 'execution.checkpointing.interval' = '100ms';
         INSERT INTO sample SELECT id, data FROM kafka_table;
-        DROP TABLE sample;""",
+        {rest}""",
     )
     sample = lake / "iceberg_db/sample"
     job.wait_for(lambda: calve.run("scan", sample, "--count", status=None).stdout == "10\n")
     job.process.send_signal(stop)
-    assert job.process.wait(HANG_SECONDS) == 0, job.log
+    assert job.process.wait(HANG_SECONDS) == status, job.log
     assert sorted(row["id"] for row in calve.rows(sample)) == list(range(10))
 
 

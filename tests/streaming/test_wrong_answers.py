@@ -118,7 +118,9 @@ def test_a_source_that_is_rolled_back_and_truncated(calve):
 def test_a_greatest_value_is_found_again_among_all_that_share_its_row(calve):
     job = f"INSERT INTO t SELECT ts, max(x) FROM s {STREAM} GROUP BY ts;"
     rows = "SELECT TIMESTAMP '2026-03-01' + to_hours(range) AS ts, (range * 7) % 20 AS x FROM range(20)"
-    script = f"{BATCH} CREATE TABLE s AS {rows}; CREATE TABLE t (d DATE, x INT); {job} DELETE FROM s WHERE x = 19; {job}"
+    script = (
+        f"{BATCH} CREATE TABLE s AS {rows}; CREATE TABLE t (d DATE, x INT); {job} DELETE FROM s WHERE x = 19; {job}"
+    )
     assert sql(calve, script + "FROM t") == [("2026-03-01", 18)]
 
 

@@ -25,7 +25,10 @@ using duckdb::ExpressionClass;
 using duckdb::LogicalOperator;
 using Step = duckdb::LogicalOperatorType;
 
-constexpr std::string_view kRefusal = "this query cannot run as a stream";
+constexpr std::string_view kRefusal = "this query cannot run as a stream: ";
+constexpr std::string_view kAdvice =
+    ". Calve keeps projections, filters, look-up joins and simple aggregates current. For more, run it in Flink with "
+    "Calve's Flink connector, or as a batch query";
 
 const duckdb::ColumnBinding* BindingOf(const BoundPart& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return nullptr;
@@ -84,14 +87,13 @@ void CheckAggregates(const duckdb::LogicalAggregate& aggregate) {
 
 }  // namespace
 
-void RefuseQuery(std::string_view reason) {
-  Fail(ErrorKind::kInvalid,
-       "{}: {}. Calve keeps projections, filters, look-up joins and simple aggregates "
-       "current. For more, run it in Flink with Calve's Flink connector, or as a batch query",
-       kRefusal, reason);
-}
+void RefuseQuery(std::string_view reason) { Fail(ErrorKind::kInvalid, "{}{}{}", kRefusal, reason, kAdvice); }
 
-bool IsRefusal(const Error& error) { return std::string_view(error.what()).starts_with(kRefusal); }
+std::optional<std::string> ReasonOfRefusal(const Error& error) {
+  const std::string_view text = error.what();
+  if (!text.starts_with(kRefusal) || !text.ends_with(kAdvice)) return std::nullopt;
+  return std::string(text.substr(kRefusal.size(), text.size() - kRefusal.size() - kAdvice.size()));
+}
 
 BoundQuery::BoundQuery(duckdb::Connection& connection, const std::string& sql, const StreamSource& source)
     : source_(source) {

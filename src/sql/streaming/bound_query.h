@@ -16,7 +16,9 @@ namespace calve {
 
 // Throws the kInvalid error for a query that cannot be kept current. `reason` is a clause.
 [[noreturn]] void RefuseQuery(std::string_view reason);
-bool IsRefusal(const Error& error);
+
+// The reason, if that is what the error is.
+std::optional<std::string> ReasonOfRefusal(const Error& error);
 
 // A query over kStreamInput, as the engine binds it. It is refused unless each step from the stream up works on one row
 // at a time, but for one GROUP BY at the top.

@@ -94,7 +94,7 @@ class Inliner {
     }
     PartsOfQuery([this](auto& table) { Inline(table); }, [this](auto& query) { Inline(query); }).Visit(node);
     named_.resize(outer);
-    if (!is_recursive) node.cte_map.map.clear();
+    if (!is_recursive) node.cte_map = {};  // The map's clear() leaves it half full.
   }
 
  private:

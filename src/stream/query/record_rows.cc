@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "storage/open_storage.h"
 #include "stream/query/stream_query.h"
 
 namespace calve {
@@ -24,7 +25,7 @@ RecordRows::RecordRows(IngestOptions options, const Opener& open, const Runtime&
                        std::function<bool()> stopping)
     : options_(ForReadingOnly(std::move(options))),
       stopping_(std::move(stopping)),
-      nowhere_(Table::ReadOnly({}, runtime)),
+      nowhere_(Table::ReadOnly({.storage = OpenStorage({}, runtime)}, runtime)),
       reading_(nowhere_, open(options_, nowhere_), options_, monitor_) {}
 
 Batch RecordRows::Next() {

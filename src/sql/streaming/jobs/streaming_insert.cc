@@ -96,12 +96,13 @@ class JobPlanner {
       request.needs_key = !form.target.hints.values.empty();
       return PlanTableJob(run_.scope, run_.engine(), std::move(request));
     } catch (const Error& error) {
-      if (!IsRefusal(error)) throw;
+      const std::optional<std::string> reason = ReasonOfRefusal(error);
+      if (!reason) throw;
       if (!may_be_batch) throw Error(error.kind(), DescribeFault(statement, insert->query.begin, error.what()));
+      Log(LogLevel::kNotice,
+          Format("This INSERT runs as a batch, which keeps no position in {} and reads all of it each time, because {}",
+                 source.label, *reason));
     }
-    Log(LogLevel::kNotice,
-        Format("This INSERT runs as a batch: it keeps no position in {}, and would read all of that again",
-               source.label));
     return nullptr;
   }
 
