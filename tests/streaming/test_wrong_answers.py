@@ -1,10 +1,15 @@
 """Ways in which a job might lose a row, double one, or give another answer than the batch query."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.streaming import (
     BATCH,
+    QUICK,
+    START,
     STREAM,
+    Script,
     checkpoint_rows,
     event,
     failure,
@@ -43,6 +48,27 @@ def test_a_job_equals_its_batch_query(calve, columns, query):
         INSERT INTO t {query.format(f"s {STREAM}")}; INSERT INTO u {query.format("s")}""",
     )
     assert table(calve, "t") == table(calve, "u") != []
+
+
+def test_columns_that_are_passed_over_move_no_other(calve):
+    pq.write_table(pa.table({"skipped": [1], "n": [2], "m": [3]}), calve.folder / "flat.parquet")
+    pq.write_table(pa.table({"n": [{"skipped": 1, "x": 2}], "m": [3]}), calve.folder / "nested.parquet")
+    pq.write_table(pa.table({"n": pa.nulls(1), "m": [3]}), calve.folder / "null.parquet")
+    for name, kind, value in [("flat", "BIGINT", 2), ("nested", "ROW<x BIGINT>", {"x": 2}), ("null", "BIGINT", None)]:
+        source = file_table(f"{name}.parquet", f"n {kind}, m BIGINT", {"format": "parquet"})
+        assert sql(calve, source + "FROM f") == [(value, 3)]
+
+
+def test_a_source_column_that_is_widened_under_a_job(calve):
+    sql(calve, "CREATE TABLE s AS SELECT 1 AS n; CREATE TABLE t (n BIGINT)")
+    insert = f"INSERT INTO t SELECT n FROM s {STREAM}"
+    job = Script(calve, START + QUICK + insert)
+    job.wait_for_records("db.t", 1)
+    sql(calve, "ALTER TABLE s ALTER COLUMN n TYPE BIGINT; INSERT INTO s VALUES (2), (3), (5000000000)")
+    job.wait_for(lambda: job.process.poll() is not None)
+    assert "cannot hold 5000000000" in job.log
+    sql(calve, BATCH + insert)
+    assert table(calve, "t") == [(1,), (2,), (3,), (5000000000,)]
 
 
 def test_a_changed_variable_is_a_changed_query(calve):
@@ -107,7 +133,7 @@ def test_a_rollback_a_truncate_and_a_new_table(calve):
 
 
 def test_a_source_that_is_rolled_back_and_truncated(calve):
-    job = f"INSERT INTO t SELECT g, sum(x), max(x) FROM s {STREAM} GROUP BY g; FROM t ORDER BY g;"
+    job = f"INSERT INTO t SELECT g, sum(x), max(x) FROM s {STREAM} GROUP BY g; SELECT g, s, high FROM t ORDER BY g;"
     sql(calve, "CREATE TABLE s AS SELECT 'a' AS g, 1 AS x; CREATE TABLE t (g STRING, s BIGINT, high INT)")
     first = calve.pyiceberg("db.s").current_snapshot().snapshot_id
     assert sql(calve, f"{BATCH} INSERT INTO s VALUES ('a', 5), ('b', 2); {job}") == [("a", 6, 5), ("b", 2, 2)]
@@ -121,7 +147,7 @@ def test_a_greatest_value_is_found_again_among_all_that_share_its_row(calve):
     script = (
         f"{BATCH} CREATE TABLE s AS {rows}; CREATE TABLE t (d DATE, x INT); {job} DELETE FROM s WHERE x = 19; {job}"
     )
-    assert sql(calve, script + "FROM t") == [("2026-03-01", 18)]
+    assert sql(calve, script + "SELECT d, x FROM t") == [("2026-03-01", 18)]
 
 
 def test_a_sum_that_would_be_all_rounding_error_stops_the_job(calve):

@@ -187,6 +187,7 @@ std::optional<StreamReading> FindStream(const Scope& scope, Engine& engine, cons
   ReplaceByQuery(*streams.front().first, std::move(columns));
   NoteLookUps(scope, *tree->node, reading);
   ResolveTableNames(scope, *tree);
+  SpellOutDoubles(*tree->node);
   reading.sql = tree->ToString();
   return reading;
 }

@@ -1,7 +1,9 @@
 #include "sql/streaming/query_tree.h"
 
 #include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/parser/expression/cast_expression.hpp>
 #include <duckdb/parser/expression/columnref_expression.hpp>
+#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/subquery_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
@@ -131,6 +133,21 @@ class Inliner {
   int depth_ = 0;
 };
 
+void SpellOutDoublesIn(duckdb::unique_ptr<duckdb::ParsedExpression>& expression) {
+  if (expression->GetExpressionClass() == duckdb::ExpressionClass::SUBQUERY) {
+    SpellOutDoubles(*expression->Cast<duckdb::SubqueryExpression>().subquery->node);
+  }
+  duckdb::ParsedExpressionIterator::EnumerateChildren(
+      *expression, [](duckdb::unique_ptr<duckdb::ParsedExpression>& child) { SpellOutDoublesIn(child); });
+  if (expression->GetExpressionClass() != duckdb::ExpressionClass::CONSTANT) return;
+  const duckdb::Value value = expression->Cast<duckdb::ConstantExpression>().value;
+  if (value.type().id() != duckdb::LogicalTypeId::DOUBLE) return;
+  const std::string alias = expression->GetAlias();
+  expression = duckdb::make_uniq<duckdb::CastExpression>(
+      value.type(), duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value(value.ToString())));
+  expression->SetAlias(alias);
+}
+
 }  // namespace
 
 QueryTree ParseQueryTree(const std::string& sql) {
@@ -171,6 +188,10 @@ std::vector<std::string> InlineNamedQueries(duckdb::QueryNode& node, const Scope
   std::vector<std::string> views;
   session.context->RunFunctionInTransaction([&] { Inliner(scope, *session.context, views).Inline(node); });
   return views;
+}
+
+void SpellOutDoubles(duckdb::QueryNode& node) {
+  duckdb::ParsedExpressionIterator::EnumerateQueryNodeChildren(node, SpellOutDoublesIn);
 }
 
 bool CarryRowNumber(duckdb::QueryNode& node) {

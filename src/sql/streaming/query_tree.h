@@ -34,6 +34,9 @@ void ReplaceByQuery(duckdb::unique_ptr<duckdb::TableRef>& table, QueryTree query
 // Writes out each use of a WITH query, and of a temporary view of `session`. Gives the views' definitions.
 std::vector<std::string> InlineNamedQueries(duckdb::QueryNode& node, const Scope& scope, duckdb::Connection& session);
 
+// The engine writes 1e0 as 1.0, which it reads as a decimal. After this, the text of the tree means what the tree does.
+void SpellOutDoubles(duckdb::QueryNode& node);
+
 // Adds kRowNumberColumn to each select list from the stream's input up. False if the query does not read that.
 bool CarryRowNumber(duckdb::QueryNode& node);
 

@@ -140,7 +140,7 @@ Verdict Inference::AdoptField(int32_t index, const Field& field) {
     }
   }
   const ColumnRule& rule = columns_[index].rule;
-  if (is_following_ && NeedsWidening(rule, field.type)) {
+  if (is_following_ && !is_closed_ && NeedsWidening(rule, field.type)) {
     notices_.push_back(Format("column {} is widened from {} to {}, as in the source", Quote(PathOf(index)),
                               ToString(rule.field.type), ToString(field.type)));
     Retype(index, field.type);

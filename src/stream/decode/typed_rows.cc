@@ -24,7 +24,8 @@ bool MapFields(const std::vector<Field>& fields, const Layout& layout, const Col
     if (position == Column::kNone || filled[position]) return false;
     filled[position] = true;
     const Column& column = layout.columns[parent.children[position]];
-    if (column.rule.ignored) continue;
+    if (column.rule.ignored && &parent == layout.columns.data()) continue;
+    if (field.type.id == TypeId::kUnknown) return false;  // A projection must read all that it is given.
     const Field& target = column.rule.field;
     const bool same_type = field.type.is_nested() ? field.type.id == target.type.id : field.type == target.type;
     if (!column.rule.exists() || column.rule.json_text || column.rule.only_blank ||
@@ -140,12 +141,17 @@ Batch ProjectRows(const Chunk& chunk, const Layout& layout, int64_t most_rows) {
   }
   const int64_t count = std::min(most_rows, chunk.rows->num_rows());
   std::vector<ColumnData> columns;
-  for (const auto& column : chunk.rows->columns()) {
+  arrow::FieldVector taken;
+  for (int index = 0; index < chunk.rows->num_columns(); ++index) {
+    const std::shared_ptr<arrow::Field>& field = chunk.rows->schema()->field(index);
+    if (mapping->size() < fields.size() && FindMapped(*mapping, field->name()) == nullptr) continue;
+    taken.push_back(field);
+    const std::shared_ptr<arrow::Array> column = chunk.rows->column(index);
     // A slice is copied, so that it starts at offset 0 and does not keep the whole batch in memory.
     const bool is_whole = column->offset() == 0 && count == column->length();
     columns.push_back(is_whole ? column->data() : Unwrap(arrow::Concatenate({column->Slice(0, count)}))->data());
   }
-  const Batch rows = Projection(chunk.rows->schema()->fields(), request).Apply(columns, count);
+  const Batch rows = Projection(taken, request).Apply(columns, count);
   return HasEveryKey(*rows, layout) ? rows : nullptr;
 }
 
