@@ -1,6 +1,7 @@
 #include "spec/sql_tokens.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/error.h"
@@ -105,11 +106,32 @@ SqlToken ScanSqlDollar(std::string_view text, size_t start) {
   return token;
 }
 
+// Text copied from a page has no-break spaces, and files that were joined have byte order marks within.
+constexpr auto kScriptSpaces = std::to_array<std::string_view>({"\xC2\xA0", "\xEF\xBB\xBF"});
+
+// 0 if there is none at the start.
+size_t LengthOfScriptSpace(std::string_view text) {
+  for (const std::string_view space : kScriptSpaces) {
+    if (text.starts_with(space)) return space.size();
+  }
+  return !text.empty() && std::string_view(" \t\r\n\f\v").contains(text.front()) ? 1 : 0;
+}
+
+SqlToken ScanScriptWord(std::string_view text, size_t start) {
+  size_t end = start;
+  while (end < text.size() && (IsSqlWordByte(text[end]) || text[end] == '$') &&
+         LengthOfScriptSpace(text.substr(end)) == 0) {
+    ++end;
+  }
+  return SqlSpan(SqlToken::Kind::kWord, text, start, end);
+}
+
 }  // namespace
 
 SqlToken ScanScriptToken(std::string_view text, size_t at) {
-  at = text.find_first_not_of(" \t\r\n\f\v", at);
-  if (at == std::string_view::npos) return {.offset = text.size(), .end = text.size()};
+  at = std::min(at, text.size());
+  while (const size_t length = LengthOfScriptSpace(text.substr(at))) at += length;
+  if (at == text.size()) return {.offset = at, .end = at};
   const std::string_view pair = text.substr(at, 2);
   if (pair == "--") {
     return SqlSpan(SqlToken::Kind::kComment, text, at, std::min(text.find_first_of("\r\n", at), text.size()));
@@ -120,11 +142,12 @@ SqlToken ScanScriptToken(std::string_view text, size_t at) {
   if (pair == "=>" || pair == "::" || pair == ":=" || pair == "->") {
     return SqlSpan(SqlToken::Kind::kSymbol, text, at, at + 2);
   }
+  if (IsSqlWordByte(text[at]) && !IsSqlDigit(text[at])) return ScanScriptWord(text, at);
   SqlToken token = ScanSqlToken(text, at);
-  if (token.kind != SqlToken::Kind::kWord) return token;
-  size_t end = token.end;
-  while (end < text.size() && text[end] == '$') end = EndOfSqlWord(text, end + 1);
-  return end == token.end ? token : SqlSpan(token.kind, text, at, end);
+  if (token.kind != SqlToken::Kind::kNumber) return token;
+  size_t end = at;
+  while (end < token.end && LengthOfScriptSpace(text.substr(end)) == 0) ++end;
+  return SqlSpan(token.kind, text, at, end);
 }
 
 bool SqlToken::Is(std::string_view spelling) const {
@@ -221,7 +244,8 @@ void SqlTokens::FailAt(const SqlToken& token, std::string_view problem) const {
 }
 
 std::string SqlName(std::string_view name) {
-  if (!name.empty() && !IsSqlDigit(name.front()) && std::ranges::all_of(name, IsSqlWordByte)) return std::string(name);
+  const bool is_word = !name.empty() && !IsSqlDigit(name.front()) && std::ranges::all_of(name, IsSqlWordByte);
+  if (is_word && ScanScriptWord(name, 0).end == name.size()) return std::string(name);
   std::string quoted = "`";
   for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
   return quoted + '`';

@@ -39,6 +39,11 @@ def test_a_script_may_be_saved_by_any_editor(calve, encoding, line_end):
         assert result.stderr.endswith("\n   nope\n   ^\n")
 
 
+def test_no_break_spaces_and_inner_byte_order_marks_are_spaces_outside_quotes(calve):
+    script = "CREATE~TABLE~t~(n~INT,~s~STRING);\n\ufeffINSERT INTO t SELECT~1~AS~n,~'a~b';~FROM~t~".replace("~", "\xa0")
+    assert calve.json("sql", "-c", script) == [{"n": 1, "s": "a\xa0b"}]
+
+
 def test_remarks_stay_out_of_the_results(calve):
     result = calve.run("sql", "-c", "CREATE TABLE t (n INT); INSERT INTO t VALUES (7); FROM t", "--output", "json")
     assert result.stdout == '{"n":7}\n'
