@@ -5,6 +5,7 @@ import pytest
 from support.damage import findings
 from support.kill_and_resume import kill_and_resume
 from support.lake import configure, slow
+from support.sql import Connection
 
 
 @pytest.fixture
@@ -72,6 +73,19 @@ def test_a_rename_that_is_sent_twice_keeps_the_table(served_lake, faults, connec
     catalog.rename_table(table, to=table + "2")
     assert faults.fired
     assert (catalog.load_table(table), catalog.load_table(table + "2")["file"]) == (None, file)
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_statement_lands_an_unanswered_commit_once(calve, served_lake, faults, table, applied):
+    configure(calve, faults.properties)
+    sql, name = Connection(calve), f"{served_lake.space}.counter"
+    sql(f"CREATE TABLE {name} AS SELECT 0 AS n")
+    add_one = f"UPDATE {name} SET n = n + 1"
+    for script in (add_one, f"BEGIN; {add_one}; {add_one}; COMMIT"):
+        faults.lose_commit(applied=applied)
+        sql(script)
+    assert sql.value(f"SELECT n FROM {name}") == 3
+    assert faults.fired == 2
 
 
 def test_kill_and_resume_among_faults(calve, served_lake, faults, table):

@@ -166,10 +166,11 @@ def test_orphan_removal_spares_the_files_of_a_sealed_checkpoint(calve, driver):
         process.wait()
     pending = [path for path in private_files(calve, "pending") if path.suffix == ".json" and path.stat().st_size > 0]
     pending[0].write_bytes(pending[0].read_bytes()[:100])  # As a power cut leaves it.
+    for unpublished in calve.warehouse.glob("db/t/metadata/00001-*"):  # It would claim the first checkpoint's file.
+        unpublished.unlink()
     driver.remove_orphans("db.t", age_ms=0, force=True)
-    assert len(list(calve.warehouse.glob("db/t/data/*"))) == len(
-        pending
-    )  # One is the table's, and one has lost its claim.
+    # One is the table's, and one has lost its claim.
+    assert len(list(calve.warehouse.glob("db/t/data/*"))) == len(pending)
 
 
 def test_kill_and_resume(calve):

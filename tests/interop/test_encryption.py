@@ -70,6 +70,16 @@ def test_we_read_and_carry_on_what_java_encrypts(calve, java, file_format):
     assert_nothing_in_the_clear(calve.warehouse)
 
 
+@pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
+def test_java_reads_what_our_statements_leave(calve, java, mode):
+    java.create_table("db.t", SCHEMA, properties={**ENCRYPTED, "write.update.mode": mode, "write.delete.mode": mode})
+    java.append("db.t", secret_rows(range(6)))
+    script = "BEGIN; UPDATE db.t SET id = -id WHERE id > 3; DELETE FROM db.t WHERE id IN (1, -5); COMMIT"
+    calve.run("sql", "-c", script)
+    assert by_id(java.scan("db.t").rows) == [{**secret_rows([4])[0], "id": -4}, *secret_rows([0, 2, 3])]
+    assert_nothing_in_the_clear(calve.warehouse)
+
+
 def test_java_reads_every_type(calve, java):
     rows = ingest_sample(calve, "db.t", list(COLUMNS.values()), *ENCRYPT[:4])
     assert by_id(java.scan("db.t").rows) == rows == by_id(calve.rows("db.t"))

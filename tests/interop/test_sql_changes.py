@@ -85,3 +85,12 @@ def test_rows_that_another_engine_deleted_by_equality_stay_deleted(calve, java, 
     java.delete_by_equality("db.t", ["id"], [{"id": 2}])
     assert "rolled back" in sql.ask("COMMIT").errors[0]
     assert [(row["id"], row["n"]) for row in by_id(java.scan("db.t").rows)] == [(1, 1), (3, 0)]
+
+
+def test_columns_that_differ_only_in_case_are_not_mixed_up(calve, java):
+    fields = [{"id": at, "name": name, "type": "long", "required": False} for at, name in enumerate("aAn", start=1)]
+    java.create_table("db.t", {"type": "struct", "fields": fields})
+    sql = Connection(calve)
+    sql("INSERT INTO db.t VALUES (1, 2, 3)")
+    assert "cannot tell 'a' from 'A'" in sql.ask("UPDATE db.t SET n = 4").errors[0]
+    assert calve.rows("db.t") == [{"a": 1, "A": 2, "n": 3}]

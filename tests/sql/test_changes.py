@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.capped import capped
+from support.keyed import wait_for_records
 from support.random_dml import create_table
 from support.sql import Connection
 from support.table_files import TableFiles, path_of
@@ -50,7 +51,7 @@ def test_failures_and_rollbacks_leave_no_file(calve):
     before = files.everything()
     late_failure = "SELECT range, 'a', CASE WHEN range < 900000 THEN '1' ELSE 'x' END FROM range(1000000)"
     small_files = "/*+ OPTIONS('target-file-size-bytes' = '10000') */"
-    assert 'column "n"' in sql.ask(f"INSERT INTO db.t {small_files} {late_failure}").errors[0]
+    assert "column 'n'" in sql.ask(f"INSERT INTO db.t {small_files} {late_failure}").errors[0]
     assert sql.ask("CREATE OR REPLACE TABLE db.t AS SELECT error('no')::INT AS id").errors
     sql("BEGIN; INSERT INTO db.t VALUES (2, 'b', 0); UPDATE db.t SET n = 1; DELETE FROM db.t WHERE id = 0")
     assert files.everything() > before
@@ -107,3 +108,31 @@ def test_statements_keep_within_the_memory_limit(calve):
     status, log = capped(calve, "sql", "--memory-limit", "128MiB", "-c", script, most_mib=320)
     assert status == 0, log
     assert calve.count("db.t") == 12_000_000
+
+
+def test_a_failure_in_any_thread_is_reported_as_itself(calve):
+    sql = new_table(calve)
+    query = "SELECT range, 'a', CASE WHEN range < 100000 THEN 1 ELSE error('the cause') END FROM range(200000)"
+    errors = [error for _ in range(5) for error in sql.ask(f"INSERT INTO db.t {query}").errors]
+    assert sum("the cause" in error.splitlines()[0] for error in errors) >= 4  # DuckDB can still lose one, rarely.
+    assert calve.count("db.t") == 2
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_statements_beside_a_keyed_stream(calve, version):
+    """The stream's index follows rows that a statement moves, and its commits make the statement run again."""
+    source = calve.write("in.jsonl", [{"id": key, "n": 0} for key in range(20)])
+    flags = ["--property", f"format-version={version}", "--property", "commit.retry.num-retries=200"]
+    process = calve.start("ingest", source, "db.t", "--key", "id", "--follow", "--checkpoint-rows", 5, *flags)
+    wait_for_records(calve, "db.t", 20, process)
+    sql = Connection(calve)
+    for turn, mode in enumerate(["copy-on-write", "merge-on-read"] * 2, start=1):
+        sql(f"ALTER TABLE db.t SET ('write.update.mode' = '{mode}', 'commit.retry.max-wait-ms' = '200')")
+        calve.write("in.jsonl", [{"id": key, "n": turn} for key in range(10)], append=True)
+        sql("UPDATE db.t SET n = n + 10 WHERE id >= 10 AND id < 19")
+    wait_for_records(calve, "db.t", 60, process)
+    sql("DELETE FROM db.t WHERE id = 15; INSERT INTO db.t VALUES (16, -1); UPDATE db.t SET id = 99 WHERE id = 17")
+    calve.write("in.jsonl", [{"id": key, "n": 7} for key in (15, 16, 17, 18, 99)], append=True)
+    wait_for_records(calve, "db.t", 65, process)
+    expected = [(key, 4 if key < 10 else 40 if key < 15 else 0 if key == 19 else 7) for key in (*range(20), 99)]
+    assert [(row["id"], row["n"]) for row in sql("SELECT * FROM db.t ORDER BY id")] == expected

@@ -58,6 +58,22 @@ TEST_F(GcmStream, RefusesBlocksThatWereDroppedOrSwapped) {
   EXPECT_THROW(disk->ReadFile(file), Error);
 }
 
+TEST(SpillCipher, AnyPartDecryptsAloneAndNoStreamIsUsedTwice) {
+  const SpillCipher cipher;
+  const auto apply = [](const SpillCipher& with, uint64_t file, uint64_t offset, std::string bytes) {
+    with.Apply(file, offset, bytes, bytes.data());
+    return bytes;
+  };
+  const std::string zeros(5000, '\0');
+  const std::string hidden = apply(cipher, 1, 0, zeros);
+  for (const size_t offset : {0, 1, 15, 16, 17, 4095, 4096, 4999}) {
+    EXPECT_TRUE(apply(cipher, 1, offset, hidden.substr(offset)) == zeros.substr(offset)) << offset;
+  }
+  for (const std::string& other : {zeros, apply(cipher, 2, 0, zeros), apply(SpillCipher(), 1, 0, zeros)}) {
+    EXPECT_FALSE(hidden.contains(other.substr(0, 16)));
+  }
+}
+
 TEST(FileKeys, OnlyAWholeRecordIsAKey) {
   FileKey key = NewFileKey(16);
   key.file_length = int64_t{1} << 40;

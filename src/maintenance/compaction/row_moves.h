@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "data/partitioner.h"
-#include "maintenance/compaction/spill_file.h"
 #include "spec/data_file.h"
 #include "spec/position_set.h"
+#include "storage/spill_file.h"
 
 namespace calve {
 

@@ -6,9 +6,11 @@
 
 #include "base/text.h"
 #include "sql/engine/catalog/bound_catalog.h"
+#include "sql/engine/convert/decimal_to_real.h"
 #include "sql/engine/convert/zoned_nanos.h"
 #include "sql/engine/optimizer_guards.h"
 #include "sql/engine/size_function.h"
+#include "sql/engine/spill_encryption.h"
 #include "sql/scan/source_scan.h"
 #include "sql/scan/table_scan.h"
 #include "storage/temporary_folder.h"
@@ -54,11 +56,13 @@ std::unique_ptr<duckdb::DuckDB> OpenDatabase(Scope& scope) {
 
   duckdb::DBConfig& running = duckdb::DBConfig::GetConfig(*database->instance);
   running.SetHTTPUtil(duckdb::make_shared_ptr<NoNetwork>());
+  EncryptSpills(*database->instance);
   RegisterCatalogType(running, scope);
   GuardOptimizer(running);
   duckdb::ExtensionLoader loader(*database->instance, "calve");
   RegisterZonedNanos(loader);
   loader.RegisterFunction(SizeFunction());
+  RegisterDecimalToReal(loader);
   loader.RegisterFunction(TableScanFunction());
   loader.RegisterFunction(SourceScanFunction());
   return database;

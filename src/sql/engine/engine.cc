@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <duckdb.hpp>
 #include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/execution/executor.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/keyword_helper.hpp>
@@ -48,6 +49,26 @@ auto OutsideEngine(const EngineText* statement, const Work& work) {
   } catch (const std::exception& error) {
     throw FromEngineError(duckdb::ErrorData(error), statement);
   }
+}
+
+// An error in one of DuckDB's threads interrupts the others. A fetch that meets the interrupt first reports only that,
+// and discards the error. So the waiting is done here, where the error can still be had.
+void AwaitChunk(duckdb::QueryResult& result, const EngineText& text) {
+  if (result.type != duckdb::QueryResultType::STREAM_RESULT) return;
+  auto& stream = result.Cast<duckdb::StreamQueryResult>();
+  const duckdb::shared_ptr<duckdb::ClientContext> context = stream.context;
+  try {
+    for (auto state = stream.ExecuteTask(); !duckdb::StreamQueryResult::IsChunkReady(state);
+         state = stream.ExecuteTask()) {
+      if (state == duckdb::StreamExecutionResult::BLOCKED) stream.WaitForTask();
+    }
+  } catch (const duckdb::InterruptException&) {
+    if (!context->GetExecutor().HasError()) throw;
+    duckdb::ErrorData error = context->GetExecutor().GetError();
+    context->ProcessError(error, context->GetCurrentQuery());
+    throw FromEngineError(error, &text);
+  }
+  if (result.HasError()) throw FromEngineError(result.GetErrorObject(), &text);
 }
 
 std::string_view PastTenseOf(duckdb::StatementType type) {
@@ -119,6 +140,7 @@ class Engine::State {
 
   void Deliver(const EngineText& text, duckdb::QueryResult& result, const Schema* as, ResultSink& sink) const {
     const auto next = [&] {
+      AwaitChunk(result, text);
       auto chunk = result.FetchRaw();
       if (result.HasError()) throw FromEngineError(result.GetErrorObject(), &text);
       return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;

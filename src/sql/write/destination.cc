@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <span>
 #include <utility>
 
 #include "base/error.h"
 #include "sql/text/place.h"
 #include "sql/write/query_text.h"
+#include "sql/write/still_fits.h"
 #include "table/change/ref_changes.h"
 #include "table/commit/snapshot_builder.h"
 
@@ -104,6 +106,17 @@ std::vector<const Field*> FindAlong(const Schema& schema, std::span<const std::s
   return path;
 }
 
+void CheckNamesDiffer(const FullName& table, const std::vector<Field>& fields) {
+  std::map<std::string, std::string_view> seen;
+  for (const Field& field : fields) {
+    if (const auto [earlier, is_new] = seen.emplace(ToLower(field.name), field.name); !is_new) {
+      Fail(ErrorKind::kUsage, "the rows of {} cannot be changed, as SQL cannot tell {} from {}. Rename one",
+           ToString(table.table), Quote(earlier->second), Quote(field.name));
+    }
+    if (field.type.id == TypeId::kStruct) CheckNamesDiffer(table, field.type.fields);
+  }
+}
+
 class ConsumingSink final : public ResultSink {
  public:
   explicit ConsumingSink(const std::function<void(const Batch&)>& consume) : consume_(consume) {}
@@ -153,18 +166,16 @@ void WriteJob::Read(const EngineText& query, const Schema& columns,
 
 void WriteJob::Apply(Change change, std::vector<std::shared_ptr<NewFiles>> files) const {
   CheckInterrupt(scope);
-  const int version = to.table.metadata().format_version;
-  scope.transaction.Apply(scope, to.name,
-                          [change = std::move(change), files = std::move(files), version](Attempt& attempt) {
-                            // Each version has its own kinds of delete file.
-                            if (attempt.metadata().format_version > version && attempt.table().exists()) {
-                              Fail(ErrorKind::kConflict, "{} has been upgraded to format version {}",
-                                   attempt.table().Label(), attempt.metadata().format_version);
-                            }
-                            change(attempt);
-                            for (const auto& written : files) attempt.Refer(written);
-                          });
+  scope.transaction.Apply(
+      scope, to.name,
+      [change = std::move(change), files = std::move(files), planned = to.table.version().metadata](Attempt& attempt) {
+        RequireFilesStillFit(*planned, attempt);
+        change(attempt);
+        for (const auto& written : files) attempt.Refer(written);
+      });
 }
+
+void WriteJob::CheckColumnsCanBeNamed() const { CheckNamesDiffer(to.name, to.schema().fields); }
 
 std::vector<const Field*> WriteJob::FieldsAlong(const NameAt& name) const {
   std::vector<const Field*> path;

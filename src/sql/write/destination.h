@@ -44,6 +44,9 @@ struct WriteJob {
   // Commits or stages the change, which names `files`.
   void Apply(Change change, std::vector<std::shared_ptr<NewFiles>> files) const;
 
+  // For a statement whose query names the table's columns. The engine takes names that differ in case for the same.
+  void CheckColumnsCanBeNamed() const;
+
   // The fields from a column down to the one that is named, with or without the table's name before it.
   std::vector<const Field*> FieldsAlong(const NameAt& name) const;
   const Field& Column(const NameAt& name) const;

@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "spec/expression/leaf.h"
 #include "sql/write/functions/functions.h"
 #include "sql/write/new_rows.h"
 #include "sql/write/row_edits.h"
 #include "sql/write/statements.h"
+#include "table/snapshot_files.h"
 
 namespace calve {
 namespace {
@@ -147,6 +149,7 @@ std::string UpsertRows(const WriteJob& job, const QueryText& rows) {
   if (schema.identifier_field_ids.empty()) {
     Fail(ErrorKind::kUsage, "an upsert needs a key, and {} has no PRIMARY KEY", ToString(to.name.table));
   }
+  job.CheckColumnsCanBeNamed();
   std::vector<std::string> keys;
   std::vector<std::string> equalities;
   for (const FieldId id : schema.identifier_field_ids) {
@@ -185,6 +188,20 @@ bool IsStaticOverwrite(const WriteJob& job, const StaticPartition& fixed) {
          });
 }
 
+// Iceberg replaces a partition only among the files of the same partitioning, so rows can seem to have been doubled.
+void WarnOfEarlierPartitioning(const WriteDestination& to) {
+  const TableMetadata& table = to.table.metadata();
+  if (table.specs.size() == 1 || to.head() == nullptr) return;
+  const auto is_earlier = [&](const ManifestFile& manifest) {
+    return manifest.content == ManifestContent::kData && manifest.spec_id != table.default_spec_id &&
+           (manifest.added_files != 0 || manifest.existing_files != 0);
+  };
+  if (std::ranges::none_of(LoadManifestList(to.table.storage(), table, *to.head()), is_earlier)) return;
+  Log(LogLevel::kWarning,
+      Format("{} has files of an earlier partitioning, whose rows this overwrite keeps. DELETE can remove them",
+             ToString(to.name.table)));
+}
+
 }  // namespace
 
 std::string Perform(const WriteJob& job, const InsertForm& insert) {
@@ -206,6 +223,7 @@ std::string Perform(const WriteJob& job, const InsertForm& insert) {
   if (is_static) {
     job.Apply(OverwriteByFilter(fixed.filter, files, basis, job.to.snapshot), {written});
   } else if (!files.empty()) {
+    if (insert.overwrite) WarnOfEarlierPartitioning(job.to);
     job.Apply(insert.overwrite ? ReplacePartitions(files, basis, job.to.snapshot) : AppendFiles(files, job.to.snapshot),
               {written});
   }

@@ -158,6 +158,7 @@ ReadCondition BindCondition(const WriteJob& job, TextSpan condition, TextSpan ot
 }  // namespace
 
 std::string Perform(const WriteJob& job, const FilteredForm& form) {
+  job.CheckColumnsCanBeNamed();
   UseColumns(job.engine, job.to.schema());
   const bool updates = form.clause.action == EditAction::kUpdate;
   const ReadCondition condition = BindCondition(job, form.where, form.others);
@@ -180,6 +181,7 @@ std::string Perform(const WriteJob& job, const FilteredForm& form) {
 // Each kind of clause has a join of its own, so it sees only the columns that it may name. They share one evaluation of
 // the source.
 std::string Perform(const WriteJob& job, const MergeForm& merge) {
+  job.CheckColumnsCanBeNamed();
   UseColumns(job.engine, job.to.schema());
   const std::string alias = merge.source_name.empty() ? "calve_source" : Backticked(merge.source_name);
   const std::string source = "calve_source AS " + alias;

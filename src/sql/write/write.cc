@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "sql/write/functions/functions.h"
+#include "sql/statements/objects.h"
 #include "sql/write/statements.h"
+#include "sql/write/still_fits.h"
+#include "table/commit/carried_progress.h"
 
 namespace calve {
 namespace {
@@ -55,20 +57,25 @@ std::optional<SnapshotId> HeadIdOf(const TableMetadata* table) {
   return table != nullptr && table->Head() != nullptr ? std::optional(table->Head()->id) : std::nullopt;
 }
 
-// The files fit only the columns and partitioning that they were written for, and the query may have read the rows that
-// it replaces.
-Change DefineWithRows(const Table& original, Change define, const Table& planned, std::vector<DataFile> files) {
+// The query may have read the rows that it replaces. So, as under an overwrite, streams keep their positions: starting
+// again would double those rows.
+Change DefineWithRows(const Table& original, Change define, const Table& planned, std::shared_ptr<NewFiles> written) {
   return [read = HeadIdOf(original.version().metadata.get()), define = std::move(define),
-          planned = planned.version().metadata, files = std::move(files)](Attempt& attempt) {
+          planned = planned.version().metadata, written = std::move(written)](Attempt& attempt) {
+    const CarriedProgress progress = FindProgress(attempt.metadata(), kMainBranch);
     define(attempt);
-    const TableMetadata& table = attempt.metadata();
-    if (HeadIdOf(attempt.table().version().metadata.get()) != read || table.location != planned->location ||
-        table.schema().fields != planned->schema().fields || table.spec().fields != planned->spec().fields ||
-        table.default_spec_id != planned->default_spec_id ||
-        table.default_sort_order_id != planned->default_sort_order_id) {
+    if (HeadIdOf(attempt.table().version().metadata.get()) != read) {
       Fail(ErrorKind::kConflict, "another writer has changed {}", attempt.table().Label());
     }
-    if (!files.empty()) AppendFiles(files)(attempt);
+    if (progress.doubt) {
+      Fail(ErrorKind::kUsage, "the positions of the streams into {} are in doubt: {}. Run `calve stream reset` first",
+           attempt.table().Label(), *progress.doubt);
+    }
+    RequireFilesStillFit(*planned, attempt);
+    SnapshotTarget target;
+    if (!progress.text.empty()) target.summary.emplace(kProgressKey, progress.text);
+    if (!written->files().empty() || !progress.text.empty()) AppendFiles(written->files(), target)(attempt);
+    attempt.Refer(written);
   };
 }
 
@@ -78,10 +85,14 @@ bool RunWrite(Scope& scope, Engine& engine, const Statement& statement, ResultSi
   const std::optional<NameAt> target = FindWriteTarget(statement);
   if (!target) return false;
   const std::vector<std::string>& parts = target->parts;
-  if (parts.size() == 1 && scope.connector_tables.contains(parts[0])) {
+  if (FindConnectorName(scope, parts) != nullptr) {
     statement.FailAt(target->offset, "a connector table cannot be changed in this way");
   }
-  if ((parts.size() == 1 || ToLower(parts[0]) == "temp") && IsTemporaryTable(engine, parts.back())) return false;
+  const bool may_be_temporary = parts.size() == 1 || ToLower(parts[0]) == "temp";
+  if (const Temporary* temporary = may_be_temporary ? FindTemporary(scope, {parts.back()}) : nullptr) {
+    if (!temporary->is_view) return false;
+    statement.FailAt(target->offset, Format("{} is a view, and only a table can be changed", Quote(parts.back())));
+  }
 
   const WriteForm form = ParseWrite(statement);
   RefusePipes(statement);
@@ -111,8 +122,9 @@ void RunCreateAs(Scope& scope, Engine& engine, const FullName& name, const State
                        .statement = query,
                        .to = {.name = name, .table = planned, .properties = planned.metadata().properties}};
     const std::shared_ptr<NewFiles> written = WriteQueryRows(job);
-    job.Apply(DefineWithRows(scope.transaction.Original(scope, name), definition, planned, written->files()),
-              {written});
+    CheckInterrupt(scope);
+    scope.transaction.Apply(scope, name,
+                            DefineWithRows(scope.transaction.Original(scope, name), definition, planned, written));
     int64_t count = 0;
     for (const DataFile& file : written->files()) count += file.record_count;
     return Format("created {} with {}", ToString(name.table), Plural(count, "row"));

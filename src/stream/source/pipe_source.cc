@@ -1,15 +1,11 @@
 #include "stream/source/pipe_source.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "base/text.h"
-#include "storage/descriptor.h"
-#include "storage/temporary_folder.h"
+#include "storage/spill_file.h"
 #include "stream/source/chunk_reader.h"
 #include "stream/source/remarks.h"
 #include "stream/source/text_stream.h"
@@ -27,10 +23,11 @@ class Spool final : public ByteStream {
     out = out.first(std::min<size_t>(out.size(), kPartBytes - (offset_ % kPartBytes)));
     size_t count = 0;
     if (offset_ < size_) {
-      count = Part().ReadAt(offset_ % kPartBytes, out);
+      count = std::min<size_t>(out.size(), size_ - offset_);
+      Part().Read(offset_ % kPartBytes, out.first(count));
     } else {
       count = Gather(out);
-      if (count > 0) Part().WriteAt(offset_ % kPartBytes, {out.data(), count});
+      if (count > 0) Part().Append({out.data(), count});
       size_ += static_cast<int64_t>(count);
     }
     offset_ += static_cast<int64_t>(count);
@@ -63,20 +60,12 @@ class Spool final : public ByteStream {
     return filled;
   }
 
-  const Descriptor& Part() {
-    const int64_t index = offset_ / kPartBytes;
-    if (!parts_.contains(index)) {
-      const std::string path = JoinLocation(folder_, Format("calve-{}.spool", runtime_.random->Uuid()));
-      parts_.try_emplace(index, path, O_RDWR | O_CREAT | O_EXCL, 0600);
-      unlink(path.c_str());
-    }
-    return parts_.at(index);
-  }
+  SpillFile& Part() { return parts_.try_emplace(offset_ / kPartBytes, folder_, *runtime_.random).first->second; }
 
   std::shared_ptr<ByteStream> input_;
   std::string folder_;
   Runtime runtime_;
-  std::map<int64_t, Descriptor> parts_;
+  std::map<int64_t, SpillFile> parts_;
   int64_t size_ = 0;
   int64_t offset_ = 0;
 };
@@ -87,7 +76,7 @@ class PipeSource final : public Source {
       : name_(name == "-" ? "standard input" : name),
         options_(std::move(options)),
         text_(std::make_shared<TextStream>(StreamOfPipe(name, paused_), name_, options_.format, false)),
-        spool_(std::make_shared<Spool>(text_, TemporaryFolder(options_.spill_folder), runtime)) {}
+        spool_(std::make_shared<Spool>(text_, options_.spill_folder, runtime)) {}
 
   void BeginPass(PositionBook& /*positions*/) override {}
 

@@ -1,15 +1,10 @@
 #include "table/changelog/spill_sorter.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/error.h"
-#include "storage/storage.h"
-#include "storage/temporary_folder.h"
 
 namespace calve {
 namespace {
@@ -21,7 +16,7 @@ constexpr size_t kRunBufferBytes = size_t{64} << 10;
 // A stretch of the file in which each record follows its length.
 class SpillSorter::Run {
  public:
-  Run(const Descriptor& file, int64_t begin, int64_t end) : file_(&file), offset_(begin), end_(end) {}
+  Run(const SpillFile& file, int64_t begin, int64_t end) : file_(&file), offset_(begin), end_(end) {}
 
   static bool ComesLater(const std::unique_ptr<Run>& a, const std::unique_ptr<Run>& b) {
     return a->record_ > b->record_;
@@ -44,16 +39,14 @@ class SpillSorter::Run {
       buffer_.erase(0, std::exchange(used_, 0));
       const size_t held = buffer_.size();
       buffer_.resize(held + std::min<size_t>(std::max(count - held, kRunBufferBytes), end_ - offset_));
-      const size_t read = file_->ReadAt(offset_, std::span(buffer_).subspan(held));
-      if (held + read < buffer_.size() || buffer_.size() < count) {
-        Fail(ErrorKind::kIo, "cannot read {}: it is shorter than was written", file_->path());
-      }
-      offset_ += static_cast<int64_t>(read);
+      if (buffer_.size() < count) Fail(ErrorKind::kIo, "a spill file has been altered");
+      file_->Read(offset_, std::span(buffer_).subspan(held));
+      offset_ += static_cast<int64_t>(buffer_.size() - held);
     }
     return {buffer_.data() + std::exchange(used_, used_ + count), count};
   }
 
-  const Descriptor* file_;
+  const SpillFile* file_;
   int64_t offset_;
   int64_t end_;
   std::string buffer_;
@@ -74,23 +67,18 @@ void SpillSorter::Add(std::string_view record) {
 }
 
 void SpillSorter::Spill() {
-  if (!file_) {
-    const std::string path =
-        JoinLocation(TemporaryFolder(options_.folder), Format("calve-{}.sort", runtime_.random->Uuid()));
-    file_.emplace(path, O_RDWR | O_CREAT | O_EXCL, 0600);
-    unlink(path.c_str());
-  }
+  if (!file_) file_.emplace(options_.folder, *runtime_.random);
   std::ranges::sort(records_);
-  const int64_t begin = file_size_;
+  const int64_t begin = file_->size();
   std::string out;
   for (const std::string_view& record : records_) {
     const size_t length = record.size();
     out.append(reinterpret_cast<const char*>(&length), sizeof length).append(record);
     if (out.size() < kRunBufferBytes && &record != &records_.back()) continue;
-    file_->WriteAt(std::exchange(file_size_, file_size_ + std::ssize(out)), out);
+    file_->Append(out);
     out.clear();
   }
-  runs_.push_back(std::make_unique<Run>(*file_, begin, file_size_));
+  runs_.push_back(std::make_unique<Run>(*file_, begin, file_->size()));
   records_ = std::vector<std::string_view>();
   bytes_.release();
   used_ = 0;

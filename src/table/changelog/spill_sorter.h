@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/runtime.h"
-#include "storage/descriptor.h"
+#include "storage/spill_file.h"
 #include "table/changelog/change_rows.h"
 
 namespace calve {
@@ -37,8 +37,7 @@ class SpillSorter {
   std::vector<std::string_view> records_;
   int64_t used_ = 0;
 
-  std::optional<Descriptor> file_;
-  int64_t file_size_ = 0;
+  std::optional<SpillFile> file_;
   std::vector<std::unique_ptr<Run>> runs_;  // While reading, a heap.
 
   bool is_reading_ = false;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "data/arrow_schema.h"
-#include "maintenance/compaction/spill_file.h"
 #include "maintenance/compaction/work_limits.h"
+#include "storage/spill_file.h"
 
 namespace calve {
 

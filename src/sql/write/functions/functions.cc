@@ -49,6 +49,9 @@ struct UsedColumns final : duckdb::ClientContextState {
 // The source's type, with no field names in those structs that go by position. The engine's cast by name would drop a
 // field that the target lacks.
 LogicalType ForCastTo(const LogicalType& source, const LogicalType& target) {
+  if (source.id() == LogicalTypeId::ARRAY && target.id() == LogicalTypeId::LIST) {
+    return ForCastTo(LogicalType::LIST(duckdb::ArrayType::GetChildType(source)), target);
+  }
   if (source.id() != target.id()) return source;
   if (source.id() == LogicalTypeId::LIST) {
     return LogicalType::LIST(ForCastTo(duckdb::ListType::GetChildType(source), duckdb::ListType::GetChildType(target)));
@@ -178,10 +181,6 @@ ReadCondition ReadFilter(Engine& engine, const EngineText& query) {
   used.condition = {};
   engine.Describe(query);
   return std::move(used.condition);
-}
-
-bool IsTemporaryTable(Engine& engine, const std::string& name) {
-  return engine.connection().TableInfo("temp", "main", name) != nullptr;
 }
 
 }  // namespace calve

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "spec/expression.h"
 #include "sql/engine/engine.h"
@@ -23,7 +22,5 @@ struct ReadCondition {
 
 // Binds a query that calls calve_filter once, and does not run it.
 ReadCondition ReadFilter(Engine& engine, const EngineText& query);
-
-bool IsTemporaryTable(Engine& engine, const std::string& name);
 
 }  // namespace calve

@@ -21,6 +21,7 @@
 #include "base/error.h"
 #include "storage/descriptor.h"
 #include "storage/temporary_folder.h"
+#include "table/rows/index/hiding_env.h"
 
 namespace calve {
 namespace {
@@ -40,7 +41,7 @@ std::unique_ptr<Descriptor> LockSpillFolder(const std::string& path) {
   }
 }
 
-rocksdb::Options SpillOptions(int64_t memory_bytes) {
+rocksdb::Options SpillOptions(int64_t memory_bytes, rocksdb::Env& env) {
   const int64_t quarter = std::max(memory_bytes / 4, int64_t{1} << 20);
   rocksdb::BlockBasedTableOptions files;
   files.block_cache = rocksdb::NewLRUCache(2 * quarter, /*num_shard_bits=*/0);
@@ -51,6 +52,7 @@ rocksdb::Options SpillOptions(int64_t memory_bytes) {
   files.cache_index_and_filter_blocks = true;
 
   rocksdb::Options options;
+  options.env = &env;
   options.create_if_missing = true;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(files));
   options.write_buffer_size = quarter;
@@ -59,7 +61,8 @@ rocksdb::Options SpillOptions(int64_t memory_bytes) {
   options.max_file_opening_threads = 1;
   options.avoid_flush_during_shutdown = true;
   options.allow_fallocate = false;
-  options.info_log_level = rocksdb::InfoLogLevel::ERROR_LEVEL;
+  // Its log is not encrypted, and an error there may quote a key.
+  options.info_log_level = rocksdb::InfoLogLevel::HEADER_LEVEL;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
@@ -128,6 +131,7 @@ struct KeySpill::State {
   }
 
   KeySpillFolder folder;
+  std::unique_ptr<rocksdb::Env> env = NewHidingEnv();
   std::unique_ptr<rocksdb::DB> database;
   rocksdb::WriteBatch batch;
   std::string value;
@@ -135,7 +139,8 @@ struct KeySpill::State {
 
 KeySpill::KeySpill(const std::string& parent, int64_t memory_bytes)
     : state_(std::make_unique<State>(TemporaryFolder(parent))) {
-  state_->Require(rocksdb::DB::Open(SpillOptions(memory_bytes), state_->folder.path(), &state_->database));
+  state_->Require(
+      rocksdb::DB::Open(SpillOptions(memory_bytes, *state_->env), state_->folder.path(), &state_->database));
 }
 
 KeySpill::~KeySpill() = default;

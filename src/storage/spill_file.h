@@ -8,10 +8,12 @@
 
 #include "base/runtime.h"
 #include "storage/descriptor.h"
+#include "storage/encryption/cipher.h"
 
 namespace calve {
 
-// A temporary file with no name, so that not even a crash leaves it behind. Thread-safe.
+// A temporary file with no name, so that not even a crash leaves it behind. Its bytes are encrypted, as they may be
+// rows of an encrypted table. Thread-safe.
 class SpillFile {
  public:
   // An empty `folder` is the system's temporary folder.
@@ -22,8 +24,11 @@ class SpillFile {
 
   void Read(int64_t offset, std::span<char> out) const;
 
+  int64_t size() const { return size_; }
+
  private:
   Descriptor file_;
+  SpillCipher cipher_;
   std::atomic<int64_t> size_ = 0;
 };
 
