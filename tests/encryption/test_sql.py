@@ -40,7 +40,7 @@ def test_every_statement_and_procedure(calve, mode, file_format):
     assert sql("FROM twin ORDER BY id") == rows
     assert sql(f"FROM t WHERE name = '{SECRET}-7'") == [rows[7]]
     assert_nothing_in_the_clear(calve.warehouse)
-    for listing in ("files", "all_files"):
+    for listing in ("files", "data_files"):
         assert sql.value(f"SELECT count(key_metadata) FROM t.{listing}") == 0
 
     assert "is encrypted" in sql.ask("CALL system.compute_table_stats('t')").errors[0]
