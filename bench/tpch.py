@@ -1,15 +1,18 @@
 """Runs the 22 queries of TPC-H with `calve sql`, and with DuckDB on the same Parquet files.
 
-The data, the queries and their answers come from DuckDB's tpch extension, which pip installs into the cache folder.
-CREATE TABLE AS writes the tables with Calve's defaults. Each side stays up, reads from the page cache after one warm-up
-round, and has both cores and the same memory limit. Every result of both is checked against the published answer.
+The data comes from tpchgen-cli, and the queries and answers from DuckDB's source package; pip puts both in the cache
+folder. CREATE TABLE AS writes the tables with Calve's defaults. Each side stays up, reads from the page cache after one
+warm-up round, and has both cores and the same memory limit. Every result of both is checked against the published
+answer. The five that rest on the generator's random text are checked against DuckDB on the generator's own files.
   Calve   Iceberg tables in the embedded catalog; each query plans its scans and prints JSON
   DuckDB  the version that Calve embeds, with a view over read_parquet() for each table
 """
 
 import argparse
+import csv
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -17,18 +20,20 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
 from bench import harness
 from bench.harness import BenchmarkError, Target
-from support.calve import Calve
+from support.calve import ROOT, Calve
 from support.sql import Connection
 
 TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
 MEMORY_LIMIT = "2GiB"
+GENERATOR = "tpchgen-cli==4.0.0"
+ON_RANDOM_TEXT = (2, 10, 13, 15, 20)  # The published answers come from a generator whose addresses and comments differ.
 
 Rows = Sequence[Sequence[object]]
 
@@ -44,39 +49,43 @@ def connect() -> duckdb.DuckDBPyConnection:
     )
 
 
-def connect_with_generator() -> duckdb.DuckDBPyConnection:
-    package = f"duckdb-extension-tpch=={version('duckdb')}"
-
-    def install(folder: Path) -> None:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action", "ignore", "--no-deps"]
-        subprocess.run([*pip, "--target", str(folder), package], check=True)
-
-    folder = harness.cached_input(package.replace("==", "-"), install)
-    database = connect()
-    database.load_extension(str(next(folder.rglob("tpch.duckdb_extension"))))
-    return database
+def pip(*args: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *args, "--no-deps"], check=True)
 
 
-def write_tables(scale: str, folder: Path) -> None:
-    with closing(Calve(folder)) as calve, connect_with_generator() as database:
-        database.execute(f"CALL dbgen(sf = {scale})")
+def fetch_tools(folder: Path) -> None:
+    pip("install", "--root-user-action", "ignore", "--target", folder, GENERATOR)
+    pip("download", "--no-binary", "duckdb", "--dest", folder, "--requirement", ROOT / "tools/duckdb/requirements.txt")
+    (source,) = folder.glob("duckdb-*.tar.gz")
+    wanted = ["--wildcards", "*/tpch/dbgen/queries", "*/tpch/dbgen/answers"]
+    subprocess.run(["tar", "--extract", "--file", source, "--strip-components", "6", *wanted], cwd=folder, check=True)
+    source.unlink()
+
+
+def write_tables(tools: Path, scale: str, folder: Path) -> None:
+    """Also leaves each query's answer."""
+    with closing(Calve(folder)) as calve, connect() as database, TemporaryDirectory(dir=folder) as generated:
+        subprocess.run([tools / "bin/tpchgen-cli", "parquet", "-s", scale, "--output-dir", generated], check=True)
         for table in TABLES:
-            file = calve.folder / f"{table}.parquet"
-            database.table(table).write_parquet(str(file))
-            calve.run("sql", "-c", f"CREATE TABLE tpch.{table} AS SELECT * FROM read_parquet('{file.name}')")
-            file.unlink()
+            file = f"{generated}/{table}.parquet"
+            calve.run("sql", "-c", f"CREATE TABLE tpch.{table} AS FROM read_parquet('{file}')")
+            database.read_parquet(file).create_view(table)
+        shutil.copytree(tools / f"answers/sf{scale}", folder / "answers")
+        for number in ON_RANDOM_TEXT:
+            answer = database.sql((tools / f"queries/q{number:02}.sql").read_text())
+            answer.write_csv(str(folder / f"answers/q{number:02}.csv"), sep="|", header=True)
 
 
 def same_cell(found: object, expected: str) -> bool:
     try:
         return math.isclose(float(str(found)), float(expected), rel_tol=1e-12)
     except ValueError:
-        return ("NULL" if found is None else str(found)).strip() == expected.strip()
+        return ("" if found is None else str(found)).strip() == expected.strip()
 
 
 def check_answer(side: str, number: int, rows: Rows, answer: str) -> None:
     """`answer` is a line of names, then a line for each row, with bars between cells."""
-    expected = [line.split("|") for line in answer.splitlines()[1:]]
+    expected = [cells or [""] for cells in csv.reader(answer.splitlines()[1:], delimiter="|")]
     if len(rows) != len(expected):
         raise BenchmarkError(f"{side} gave {len(rows)} rows for query {number}, not {len(expected)}")
     for row, cells in zip(rows, expected, strict=True):
@@ -126,15 +135,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> list[Target]:
-    folder = harness.cached_input(f"tpch-{args.scale}", partial(write_tables, args.scale))
-    with connect_with_generator() as generator:
-        cases = generator.execute(
-            "SELECT query_nr, query, answer FROM tpch_queries() JOIN tpch_answers() USING (query_nr)"
-            " WHERE scale_factor = ? ORDER BY query_nr",
-            [float(args.scale)],
-        ).fetchall()
-    if len(cases) != 22:
-        raise BenchmarkError(f"the extension has {len(cases)} answers at this scale")
+    tools = harness.cached_input(GENERATOR.replace("==", "-"), fetch_tools)
+    folder = harness.cached_input(f"tpch-{args.scale}", partial(write_tables, tools, args.scale))
+    cases = [
+        (n, (tools / f"queries/q{n:02}.sql").read_text(), (folder / f"answers/q{n:02}.csv").read_text())
+        for n in range(1, 23)
+    ]
     print(f"TPC-H at scale factor {args.scale}; medians of {args.runs} runs")
     with closing(Calve(folder)) as calve, connect() as database:
         sql = Connection(calve, "--threads", harness.CORES, "--memory-limit", MEMORY_LIMIT)

@@ -120,8 +120,9 @@ def test_a_statement_reads_one_snapshot_of_a_table_under_all_its_names(calve, sq
 def test_many_row_groups_come_whole_and_in_order(calve):
     """The text leaves its dictionary part of the way through, and the decimals are stored in each width."""
     sql = Connection(calve, "--threads", 4)
-    rows = """SELECT i, nullif('s' || (i % 5), 's0') AS word, CASE WHEN i < 100000 THEN 'same' ELSE md5(i::STRING) END AS s,
-        nullif(i % 100, 7)::DECIMAL(4, 1) AS d4, i::DECIMAL(9, 1) AS d9, i::DECIMAL(18, 2) AS d18, i::DECIMAL(30, 2) AS d30
+    rows = """SELECT i, nullif('s' || (i % 5), 's0') AS word, if(i < 100000, 'same', md5(i::STRING)) AS s,
+        nullif(i % 100, 7)::DECIMAL(4, 1) AS d4, i::DECIMAL(9, 1) AS d9, i::DECIMAL(18, 2) AS d18,
+        i::DECIMAL(30, 2) AS d30
         FROM range(300000) r(i)"""
     sql(
         "CREATE TABLE t WITH ('write.parquet.row-group-size-bytes' = '1000000', 'write.delete.mode' = 'merge-on-read',"

@@ -7,6 +7,7 @@ import pytest
 
 from bench.harness import BenchmarkError, Side, Target, measure, report_targets
 from bench.ingest import check_rows
+from bench.tpch import check_answer
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +42,11 @@ def test_wrong_rows_end_the_benchmark():
 @pytest.mark.parametrize(("value", "met"), [(0.9, False), (1.5, True), (2.1, False)])
 def test_one_missed_target_fails_the_run(value, met):
     assert report_targets([Target("floor", value, at_least=1), Target("ceiling", value, at_most=2)]) == met
+
+
+@pytest.mark.parametrize("rows", [[], [("a|b", "1.51", None)], [("a", "1.50", None)], [("a|b", "1.50", 0)]])
+def test_a_wrong_answer_to_a_query_ends_the_benchmark(rows):
+    answer = 'name|total|share\n"a|b"|1.5|\n'
+    check_answer("side", 1, [("a|b", "1.50", None)], answer)
+    with pytest.raises(BenchmarkError, match="query 1"):
+        check_answer("side", 1, rows, answer)
