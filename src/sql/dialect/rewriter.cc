@@ -116,7 +116,10 @@ void Rewriter::Copy(size_t index) {
   const SqlToken& token = At(index);
   const bool is_backticked = statement().text[token.offset] == '`';
   // Flink's and Spark's first database has a name that DuckDB reserves.
-  if (is_backticked || (token.Is("DEFAULT") && At(index + 1).Is("."))) return Write(EngineName(token.text), index);
+  if (is_backticked || (token.Is("DEFAULT") && At(index + 1).Is("."))) {
+    Write(EngineName(token.text), index);
+    return;
+  }
   Separate(index);
   out_.text.append(statement().text, token.offset, token.end - token.offset);
   for (size_t offset = token.offset; offset < token.end; ++offset) out_.source_offsets.push_back(offset);

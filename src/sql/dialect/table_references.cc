@@ -79,9 +79,8 @@ std::optional<TimeTravel> AsOfClause(const Rewriter& rewriter, size_t at) {
 void AddHintedTravel(const Rewriter& rewriter, const OptionsHint& hint, size_t anchor,
                      std::optional<TimeTravel>& travel) {
   for (const auto& [key, value] : hint.options.values) {
-    const auto refuse = [&](std::string_view problem) {
-      rewriter.statement().FailAt(hint.options.offsets.at(key), problem);
-    };
+    const size_t offset = hint.options.offsets.at(key);
+    const auto refuse = [&](std::string_view problem) { rewriter.statement().FailAt(offset, problem); };
     if (kIdleReadOptions.contains(' ' + key + ' ') || (key == "streaming" && ToLower(value) == "false")) continue;
     const bool is_number = key == "snapshot-id" || key == "as-of-timestamp";
     if (key == "streaming") refuse("a streaming read is for INSERT INTO. `calve changes --follow` shows changes");
@@ -114,7 +113,10 @@ size_t EndOfAlias(const Rewriter& rewriter, size_t at) {
 }
 
 void WriteTableName(Rewriter& rewriter, TokenRange name) {
-  if (name.size() == 1) return rewriter.Copy(name.begin);
+  if (name.size() == 1) {
+    rewriter.Copy(name.begin);
+    return;
+  }
   std::vector<std::string> parts;
   for (size_t i = name.begin; i < name.end; i += 2) parts.push_back(rewriter.At(i).text);
   if (parts.size() > 3) parts = ToEngineName(rewriter.scope(), std::move(parts));
@@ -171,7 +173,10 @@ size_t RewriteTableReference(Rewriter& rewriter, size_t at) {
   const size_t alias_begin = travel ? travel->value.end : name.end;
   const TokenRange alias = {alias_begin, EndOfAlias(rewriter, alias_begin)};
   size_t end = alias.end;
-  if (!travel && (travel = AsOfClause(rewriter, end))) end = travel->value.end;
+  if (!travel) {
+    travel = AsOfClause(rewriter, end);
+    if (travel) end = travel->value.end;
+  }
   if (const OptionsHint* hint = rewriter.TakeHintAfter(name.end - 1)) AddHintedTravel(rewriter, *hint, at, travel);
   if (const OptionsHint* hint = alias.size() > 0 ? rewriter.TakeHintAfter(alias.end - 1) : nullptr) {
     AddHintedTravel(rewriter, *hint, at, travel);

@@ -14,8 +14,8 @@ inline void WriteAddress(duckdb::Serializer& serializer, duckdb::field_id_t fiel
 
 template <typename T>
 T* ReadAddress(duckdb::Deserializer& deserializer, duckdb::field_id_t field) {
-  return reinterpret_cast<T*>(
-      deserializer.ReadProperty<uint64_t>(field, "address"));  // NOLINT(performance-no-int-to-ptr)
+  const auto address = deserializer.ReadProperty<uint64_t>(field, "address");
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 // The bind function of a scan that only a catalog entry may start.

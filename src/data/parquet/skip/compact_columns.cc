@@ -37,7 +37,7 @@ class FlatNumbers : public arrow::RecordBatchReader {
     const ColumnData column =
         arrow::ArrayData::Make(schema_->field(0)->type(), rows,
                                {present == rows ? nullptr : SpreadOut(values, present, rows), buffer}, rows - present);
-    column->dictionary = dictionary_;
+    column->dictionary = Dictionary();
     *batch = rows > 0 ? arrow::RecordBatch::Make(schema_, rows, {column}) : nullptr;
     return arrow::Status::OK();
   }
@@ -50,7 +50,8 @@ class FlatNumbers : public arrow::RecordBatchReader {
     Fail(ErrorKind::kInvalid, "a page of column {} {}", Quote(schema_->field(0)->name()), cause);
   }
 
-  ColumnData dictionary_;
+  // What the numbers point into, if anything.
+  virtual ColumnData Dictionary() const { return nullptr; }
 
  private:
   // Moves the numbers to their rows, and gives the bitmap of those.
@@ -107,6 +108,8 @@ class DictionaryIndexes final : public FlatNumbers<int32_t> {
     return rows;
   }
 
+  ColumnData Dictionary() const override { return dictionary_; }
+
   void Keep(std::span<const parquet::ByteArray> entries) {
     arrow::BinaryBuilder builder;
     for (const parquet::ByteArray& entry : entries) Check(builder.Append(entry.ptr, static_cast<int32_t>(entry.len)));
@@ -114,6 +117,7 @@ class DictionaryIndexes final : public FlatNumbers<int32_t> {
   }
 
   std::shared_ptr<parquet::ByteArrayReader> column_;
+  ColumnData dictionary_;
 };
 
 }  // namespace
