@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench import cdc, commits, ingest, plan, scan, tpch, upkeep
+from bench import cdc, commits, ingest, plan, remote, scan, tpch, upkeep
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
 BENCHMARKS = {
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "commits": commits,
     "ingest": ingest,
     "plan": plan,
+    "remote": remote,
     "scan": scan,
     "tpch": tpch,
     "upkeep": upkeep,

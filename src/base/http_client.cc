@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -65,8 +66,7 @@ struct Transfer {
 };
 
 bool NeedsSomeoneToAct(CURLcode code) {
-  return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM ||
-         code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
+  return code == CURLE_SSL_CERTPROBLEM || code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
 }
 
 }  // namespace
@@ -105,6 +105,7 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   Assert(request.path.starts_with('/'), "a path that could change the host");
   const CurlList headers = HeaderList(request.headers);
   Transfer transfer{.request = &request, .room = static_cast<size_t>(options_.most_body_bytes)};
+  std::array<char, CURL_ERROR_SIZE> cause{};  // Outlives the handle.
   Handle handle = Borrow();
   CURL* curl = handle.get();
   const auto set = [curl](CURLoption option, auto value) {
@@ -128,6 +129,7 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(CURLOPT_LOW_SPEED_TIME, std::chrono::ceil<std::chrono::seconds>(options_.stall_timeout).count());
   }
+  set(CURLOPT_ERRORBUFFER, cause.data());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT_MS, options_.connect_timeout.count());
   set(CURLOPT_TIMEOUT_MS, options_.timeout.count());
@@ -145,6 +147,12 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
   }
   if (code == CURLE_ABORTED_BY_CALLBACK && !(request.cancelled && request.cancelled())) {
     Fail(ErrorKind::kUnavailable, "{} closed the connection without an answer", url());
+  }
+  if (code == CURLE_SSL_CACERT_BADFILE) {
+    Fail(ErrorKind::kIo, "cannot reach {}: no CA certificate can be read from {}", url(), ca_file);
+  }
+  if (code == CURLE_PEER_FAILED_VERIFICATION) {
+    Fail(ErrorKind::kIo, "cannot reach {}: its certificate is not trusted: {}", url(), cause.data());
   }
   if (code != CURLE_OK) {
     Fail(NeedsSomeoneToAct(code) ? ErrorKind::kIo : ErrorKind::kUnavailable, "cannot reach {}: {}", url(),

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/metadata_files.h"
 #include "catalog/names.h"
+#include "storage/location.h"
 
 namespace calve {
 
@@ -40,7 +41,9 @@ std::optional<TableVersion> FileCatalog::Load(const TableName& name, const Table
 
 std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name, const CommitRequest& request,
                                                            const TableVersion* known, std::string& reason) {
-  Successor table{.name = name, .current = Load(name, known), .next = std::make_shared<TableMetadata>()};
+  const bool is_current = known != nullptr && WasJustSeen(*known);
+  Successor table{
+      .name = name, .current = is_current ? *known : Load(name, known), .next = std::make_shared<TableMetadata>()};
   const TableVersion* base = table.base();
   if (auto unmet = FindUnmet(request.requirements, base != nullptr ? base->metadata.get() : nullptr)) {
     reason = *std::move(unmet);
@@ -73,7 +76,11 @@ CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& req
 
   Swapped swapped = Publish(name, table->base(), *table->next);
   if (swapped.outcome != Outcome::kApplied) return {.outcome = swapped.outcome, .reason = std::move(swapped.reason)};
-  if (!table->obsolete.empty()) storage_->DeleteQuietly(table->obsolete);
+  const auto clean_up = [&] { storage_->DeleteQuietly(table->obsolete); };
+  const bool overlaps = !table->obsolete.empty() && IsRemote(swapped.location);
+  const std::unique_ptr<Task> cleaning = overlaps ? runtime_.executor->Spawn(clean_up) : nullptr;
+  Announce(swapped.location);
+  overlaps ? cleaning->Join() : clean_up();
   return {.outcome = Outcome::kApplied,
           .table = {.metadata_location = std::move(swapped.location), .metadata = table->next, .storage = storage_}};
 }

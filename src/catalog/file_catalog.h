@@ -51,6 +51,12 @@ class FileCatalog : public Catalog {
   // outcome is applied or unknown, it leaves no file behind.
   virtual Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) = 0;
 
+  // Whether Load() has found this version current so lately that a commit need not look again.
+  virtual bool WasJustSeen(const TableVersion& /*version*/) { return false; }
+
+  // What follows a Publish() that was applied. It must not fail.
+  virtual void Announce(const std::string& /*location*/) {}
+
   // One table's part in a commit.
   struct Step {
     const TableName& name;

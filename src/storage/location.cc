@@ -21,7 +21,6 @@ std::string_view MainScheme(std::string_view scheme) {
   if (scheme == "s3a" || scheme == "s3n") return "s3";
   if (scheme == "abfss" || scheme == "wasb" || scheme == "wasbs") return "abfs";
   if (scheme == "gcs") return "gs";
-  if (scheme == "swebhdfs") return "webhdfs";
   return scheme;
 }
 

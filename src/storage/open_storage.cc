@@ -25,7 +25,7 @@ StoreOpener OpenBackEnd(std::string_view main_scheme) {
   if (main_scheme == "s3" || main_scheme == "oss") return OpenS3Store;
   if (main_scheme == "abfs") return OpenAzureStore;
   if (main_scheme == "gs") return OpenGcsStore;
-  if (main_scheme == "hdfs" || main_scheme == "webhdfs") return OpenHdfsStore;
+  if (main_scheme == "hdfs" || main_scheme == "webhdfs" || main_scheme == "swebhdfs") return OpenHdfsStore;
   return nullptr;
 }
 

@@ -10,6 +10,7 @@ from azure.storage.blob import ContainerSasPermissions, generate_container_sas
 from support.azurite import ACCOUNT, KEY, Azurite, location_of
 from support.cloud_contract import CloudContract, TokenServer
 from support.driver import Driver, DriverError
+from support.proxy import HttpProxy
 from support.storage_contract import Store
 
 
@@ -31,7 +32,10 @@ def store(driver, azurite, container):
 
 
 class TestAzure(CloudContract):
-    pass
+    def test_pyiceberg_shares_a_table(self, store, calve):
+        # Through Arrow, PyIceberg takes CONTAINER@ACCOUNT for the container's name.
+        store.root = store.root.replace(f"@{ACCOUNT}.dfs.core.windows.net", "")
+        super().test_pyiceberg_shares_a_table(store, calve)
 
 
 def test_each_way_to_name_an_account_and_its_secret(calve, driver, azurite, container):
@@ -88,6 +92,15 @@ def test_wrong_settings_are_named_and_show_no_secret(store, container):
     for op in ("stat", "list"):
         with pytest.raises(DriverError, match=f"^io: .*has no container '{container.container_name}'"):
             store.call(op, "file")
+
+
+def test_another_server_is_not_an_empty_store(store, calve):
+    with HttpProxy(calve.nowhere) as other:
+        other.rule = lambda _: (404, {}, b"")
+        store.properties = store.properties | {"adls.blob-storage-authority": f"127.0.0.1:{other.port}"}
+        for act in (lambda: store.read("file"), lambda: store.delete("file"), store.names):
+            with pytest.raises(DriverError, match=r"^io: .*not as Azure Storage does"):
+                act()
 
 
 def test_credentials_go_to_no_host_that_only_a_location_names(driver):

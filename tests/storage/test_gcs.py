@@ -30,6 +30,7 @@ class TestGcs(CloudContract):
     pass
 
 
+@pytest.mark.slow
 def test_lists_by_pages_and_deletes_in_batches(store, gcs):
     names = [f"{number:03}" for number in range(PAGE + 5)]
     for name in names:

@@ -2,15 +2,17 @@
 
 import json
 import random
+import ssl
 from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from support.certificates import self_signed
 from support.driver import DriverError
 from support.java import Java, Jvm
 from support.kill_and_resume import kill_and_resume
-from support.proxy import BUSY, DROP_REPLY, HttpProxy, first
+from support.proxy import BUSY, DROP_REPLY, DROP_REQUEST, HttpProxy, first
 from support.storage_contract import BLOCK, MIB, StorageContract, Store
 
 pytestmark = pytest.mark.slow
@@ -61,6 +63,25 @@ def test_user_and_token(store, hdfs):
     assert token not in str(refusal.value)
 
 
+def test_a_token_goes_to_no_host_that_only_a_location_names(store, hdfs, proxy):
+    stranger = Store(store.driver, proxy.url.replace("http", "webhdfs"), hdfs.properties)
+    with pytest.raises(DriverError, match=r"hdfs\.delegation-token goes only to"):
+        stranger.read("file", catalog=hdfs.properties | {"hdfs.delegation-token": "hidden"})
+    assert proxy.log == []
+
+
+def test_a_source_over_tls_stays_so(store, hdfs, calve):
+    store.write("in.json", b'{"id": 1}\n')
+    certificate, key = self_signed(calve.home, "name-node")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with HttpProxy(hdfs.http, context) as front:
+        source = store.root.replace(hdfs.url, f"swebhdfs://localhost:{front.port}")
+        errors = calve.run("ingest", source, "db.t", env={"SSL_CERT_FILE": str(certificate)}, status=1).stderr
+    assert f"cannot read {source}/in.json" in errors
+    assert "points to a data node without TLS" in errors
+
+
 def test_wrong_address_is_named(store, calve):
     store.properties = {"hdfs.http-address": calve.nowhere, "io.retry.num-retries": "1"}
     with pytest.raises(DriverError, match=rf"{calve.nowhere}.*hdfs\.http-address"):
@@ -71,6 +92,8 @@ def test_lost_replies_of_renames(store, proxy):
     store.properties = {"hdfs.http-address": proxy.url}
     proxy.rule = first(1, DROP_REPLY, lambda request: "op=RENAME" in request.path)
     assert store.create_if_absent("v1", b"ours")
+    proxy.rule = first(1, DROP_REQUEST, lambda request: "op=RENAME" in request.path)
+    store.call("replace", "v1", hex="00")
     proxy.rule = first(2, DROP_REPLY, lambda request: "op=RENAME" in request.path)
     store.write("large", BLOCK, times=90)
     store.check("large", BLOCK * 90, [(8 * MIB - 5, 10)])

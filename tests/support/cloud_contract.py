@@ -1,6 +1,7 @@
-"""What Azure and Google Cloud Storage are put through beside the storage contract, and a mock of their token services."""
+"""What Azure and GCS are put through beside the storage contract, and a mock of their token services."""
 
 import json
+import multiprocessing
 import ssl
 import subprocess
 import threading
@@ -12,11 +13,19 @@ from urllib.parse import parse_qsl
 import pytest
 from pyiceberg.catalog import load_catalog
 
+from support.calve import HANG_SECONDS, Row
 from support.encryption import ENCRYPT, install_key_file, secret_rows
 from support.kill_and_resume import kill_and_resume
 from support.peer import by_id
 from support.python_peer import PyIceberg
 from support.storage_contract import StorageContract
+
+
+def scan_and_append(properties: dict[str, str], rows: list[Row]) -> list[Row]:
+    peer = PyIceberg(load_catalog("default", **properties))
+    found = by_id(peer.scan("db.t").rows)
+    peer.append("db.t", rows)
+    return found
 
 
 class CloudContract(StorageContract):
@@ -30,9 +39,9 @@ class CloudContract(StorageContract):
         calve.run(
             "ingest", calve.write("in.jsonl", rows[:4] + rows[:1]), "db.t", "--key", "id", "--partition-by", "part"
         )
-        peer = PyIceberg(load_catalog("default", **properties))
-        assert by_id(peer.scan("db.t").rows) == rows[:4]
-        peer.append("db.t", rows[4:])
+        # Arrow waits for the store while it holds Python's lock, which an emulator in this process needs.
+        with multiprocessing.get_context("spawn").Pool(1) as other:
+            assert other.apply_async(scan_and_append, (properties, rows[4:])).get(HANG_SECONDS) == rows[:4]
         assert by_id(calve.rows("db.t")) == rows
 
     def test_an_encrypted_table(self, store, calve):

@@ -102,5 +102,6 @@ class Bucket:
         pages = self.server.client.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix)
         return [each["Key"] for page in pages for each in page.get("Contents", [])]
 
-    def unfinished_uploads(self) -> list[str]:
-        return [each["Key"] for each in self.server.client.list_multipart_uploads(Bucket=self.name).get("Uploads", [])]
+    def unfinished_uploads(self, key: str) -> int:
+        """MinIO tells buckets apart only when it is asked for one key."""
+        return len(self.server.client.list_multipart_uploads(Bucket=self.name, Prefix=key).get("Uploads", []))

@@ -160,7 +160,10 @@ def _forward(upstream: http.client.HTTPConnection, exchange: Exchange) -> Reply:
         headers["content-length"] = str(len(exchange.body))
     upstream.request(exchange.method, exchange.path, exchange.body or None, headers)
     response = upstream.getresponse()
-    return response.status, dict(response.getheaders()), response.read()
+    reply = response.status, dict(response.getheaders()), response.read()
+    if response.status >= 400:  # MinIO may hang up after a refusal without saying so.
+        upstream.close()
+    return reply
 
 
 class TcpProxy:

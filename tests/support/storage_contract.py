@@ -1,5 +1,6 @@
 """What every store must do. A store's tests subclass StorageContract and give it a `store` fixture."""
 
+import gzip
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from support.calve import Calve
+from support.damage import findings
 from support.driver import Driver, DriverError
 
 MIB = 1 << 20
@@ -181,3 +183,39 @@ class StorageContract:
         assert calve.count("db.t_dead_letters") == 1
         calve.run("drop", "db.t", "--purge")
         assert store.names("warehouse/db") == ["warehouse/db/t_dead_letters/"]
+
+    def test_ingests_a_file_a_folder_and_a_glob_once(self, store: Store, calve: Calve):
+        calve.write("calve.yaml", [{"catalog": {"default": store.driver.catalog | store.properties}}])
+        calve.warehouse.mkdir(exist_ok=True)
+        names = ["a b+%20&é.json", "x=1/deep/b.json.gz", "x=1/c.json", "y/c.json", "_hidden/d.json", "e.json.tmp"]
+        for number, name in enumerate(names):
+            line = b'{"id": %d}\n' % number
+            store.write(f"in/{name}", gzip.compress(line) if name.endswith(".gz") else line)
+        for source, ids in [(f"in/{names[0]}", [0]), ("in/x*/*.json", [0, 2]), ("in/**/c.js?n", [0, 2, 3])]:
+            calve.run("ingest", f"{store.root}/{source}", "db.t")
+            assert sorted(row["id"] for row in calve.rows("db.t")) == ids
+        store.call("replace", "in/y/c.json", hex=b'{"id": 3}\n{"id": 9}\n'.hex())
+        calve.run("ingest", f"{store.root}/in/", "db.t")
+        assert sorted(row["id"] for row in calve.rows("db.t")) == [0, 1, 2, 3, 9]
+        store.call("replace", "in/y/c.json", hex=b'{"id": 4}\n{"id": 8}\n'.hex())
+        assert "was rewritten" in calve.run("ingest", f"{store.root}/in", "db.t", status=1).stderr
+        assert "no file matches" in calve.run("ingest", f"{store.root}/in/z*", "db.t", status=1).stderr
+
+    def test_maintenance_takes_only_what_is_unused(self, store: Store, calve: Calve):
+        store.configure(calve, "hadoop")
+        rows = [{"id": 1, "v": "old"}, {"id": 2, "v": "kept"}, {"id": 1, "v": "new"}]
+        calve.run("ingest", calve.write("in.jsonl", rows), "db.t", "--key", "id", "--checkpoint-rows", 1)
+        for name in ("t/data/stray.parquet", "t/data/notes.txt", "t2/data/neighbour.parquet"):
+            store.write(f"warehouse/db/{name}", b"x")
+        calve.run("maintain", "db.t", "--steps", "orphans")
+        assert "warehouse/db/t/data/stray.parquet" in store.names("warehouse/db/t/data")
+        at_once = ("--older-than", "0s", "--retain-last", 1, "--file-grace", "0s", "--orphan-age", "0s", "--force")
+        calve.run("maintain", "db.t", *at_once)
+        assert sorted(calve.rows("db.t"), key=lambda row: -row["id"]) == rows[1:]
+        assert not findings(calve, "db.t")
+        left = store.names("warehouse/db/t/data")
+        assert "warehouse/db/t/data/notes.txt" in left
+        assert "warehouse/db/t/data/stray.parquet" not in left
+        assert store.names("warehouse/db/t2/data") == ["warehouse/db/t2/data/neighbour.parquet"]
+        store.delete(*left)
+        assert findings(calve, "db.t")

@@ -1,6 +1,9 @@
 #include "catalog/hadoop/hadoop_catalog.h"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -20,14 +23,11 @@ class HadoopCatalog final : public FileCatalog {
   std::string Describe() const override { return Format("Hadoop catalog at {}", warehouse_); }
 
   std::optional<TableVersion> Load(const TableName& name, const TableVersion* known) override {
-    if (known == nullptr || !IsRemote(warehouse_)) return FileCatalog::Load(name, known);
-    const std::string& location = known->metadata_location;
-    const std::optional<std::string> bytes = ReadIfHighest(name, location, *known->metadata);
-    if (!bytes) return FileCatalog::Load(name, nullptr);
-    if (*bytes == Serialize(*known->metadata, false)) return *known;
-    return TableVersion{.metadata_location = location,
-                        .metadata = std::make_shared<const TableMetadata>(ParseTableMetadata(*bytes, location)),
-                        .storage = storage()};
+    if (!IsRemote(warehouse_)) return FileCatalog::Load(name, known);
+    std::optional<TableVersion> table = LoadRemote(name, known);
+    // A commit that was in doubt is found by a load, and has not moved the hint.
+    if (table && ForgetDoubt(name)) Announce(table->metadata_location);
+    return table;
   }
 
   std::vector<Namespace> ListNamespaces(const Namespace& parent) override {
@@ -71,7 +71,9 @@ class HadoopCatalog final : public FileCatalog {
     std::vector<std::string> files = {JoinLocation(folder, kVersionHintFile)};
     for (VersionFile& file : ListVersionFiles(*storage(), folder)) files.push_back(std::move(file.location));
     if (files.size() == 1) return false;
-    storage()->Delete(files);
+    // A remote store deletes the files of one call in any order.
+    storage()->Delete(std::span(files).first(files.size() - 1));
+    storage()->Delete(std::span(files).last(1));
     storage()->DeleteEmptyFolders(FolderFor(warehouse_, PartsOf(name)));
     return true;
   }
@@ -87,6 +89,7 @@ class HadoopCatalog final : public FileCatalog {
     const Swapped swapped = Publish(name, nullptr, *table.metadata);
     if (swapped.outcome == Outcome::kRejected) FailNameTaken(name);
     if (swapped.outcome == Outcome::kUnknown) throw Error(ErrorKind::kOutcomeUnknown, swapped.reason);
+    Announce(swapped.location);
   }
 
  protected:
@@ -126,13 +129,63 @@ class HadoopCatalog final : public FileCatalog {
     } catch (const Error& error) {
       // A request that got no answer may still arrive.
       if (!is_taken && error.kind() != ErrorKind::kOutcomeUnknown && IsCertainlyAbsent(file.location)) throw;
+      const std::scoped_lock lock(mutex_);
+      in_doubt_.insert(PartsOf(name));
       return {.outcome = Outcome::kUnknown, .reason = error.what()};
     }
-    UpdateHint(folder, file);
     return {.outcome = Outcome::kApplied, .location = file.location};
   }
 
+  bool WasJustSeen(const TableVersion& version) override {
+    const std::scoped_lock lock(mutex_);
+    return version.metadata == seen_.lock() && runtime().clock->Monotonic() < std::exchange(seen_until_, {});
+  }
+
+  // Some readers trust the hint, so a writer that may have overwritten a later one's puts it right.
+  void Announce(const std::string& location) override {
+    const std::string folder(ParentOf(location));
+    VersionFile file{.version = VersionOfMetadataFile(location).value_or(0), .location = location};
+    try {
+      for (int64_t hinted = 0; hinted != file.version; file = ProbeUpward(*storage(), folder, file)) {
+        hinted = file.version;
+        storage()->Replace(JoinLocation(folder, kVersionHintFile), std::to_string(hinted));
+      }
+    } catch (const Error& error) {
+      Log(LogLevel::kWarning,
+          Format("other engines may read an older version until the next commit: {}", error.what()));
+    }
+  }
+
  private:
+  std::optional<TableVersion> LoadRemote(const TableName& name, const TableVersion* known) {
+    if (known == nullptr) return FileCatalog::Load(name, known);
+    const std::string& location = known->metadata_location;
+    const Milliseconds start = runtime().clock->Monotonic();
+    const std::optional<std::string> bytes = ReadIfHighest(name, location, *known->metadata);
+    if (!bytes) return FileCatalog::Load(name, nullptr);
+    if (*bytes == Serialize(*known->metadata, false)) {
+      NoteSeen(*known, start);
+      return *known;
+    }
+    return TableVersion{.metadata_location = location,
+                        .metadata = std::make_shared<const TableMetadata>(ParseTableMetadata(*bytes, location)),
+                        .storage = storage()};
+  }
+
+  bool ForgetDoubt(const TableName& name) {
+    const std::scoped_lock lock(mutex_);
+    return in_doubt_.erase(PartsOf(name)) > 0;
+  }
+
+  // The conditional write finds a later version, but not that the table was dropped and made again. That takes a dozen
+  // round trips, so a look is good for three.
+  void NoteSeen(const TableVersion& version, Milliseconds asked_at) {
+    const Milliseconds now = runtime().clock->Monotonic();
+    const std::scoped_lock lock(mutex_);
+    seen_ = version.metadata;
+    seen_until_ = now + std::min((now - asked_at) * 3, Milliseconds(250));
+  }
+
   std::string MetadataFolder(const Namespace& parts) const {
     return JoinLocation(FolderFor(warehouse_, parts), kMetadataFolder);
   }
@@ -209,6 +262,7 @@ class HadoopCatalog final : public FileCatalog {
   bool IsInHistory(const TableName& name, const VersionFile& file, const TableMetadata& written) {
     if (IsHighest(name, file.location, written)) return true;
     const std::optional<TableVersion> head = Load(name, nullptr);
+    if (head && head->metadata_location == file.location) return true;
     return head && std::ranges::any_of(head->metadata->metadata_log, [&](const MetadataLogEntry& entry) {
              return VersionOfMetadataFile(entry.location) == file.version &&
                     entry.timestamp_ms == written.last_updated_ms;
@@ -223,20 +277,11 @@ class HadoopCatalog final : public FileCatalog {
     }
   }
 
-  // Some readers trust the hint, so a writer that may have overwritten a later one's puts it right.
-  void UpdateHint(const std::string& folder, VersionFile file) const {
-    try {
-      for (int64_t hinted = 0; hinted != file.version; file = ProbeUpward(*storage(), folder, file)) {
-        hinted = file.version;
-        storage()->Replace(JoinLocation(folder, kVersionHintFile), std::to_string(hinted));
-      }
-    } catch (const Error& error) {
-      Log(LogLevel::kWarning,
-          Format("other engines may read an older version until the next commit: {}", error.what()));
-    }
-  }
-
   std::string warehouse_;
+  std::mutex mutex_;
+  std::set<Namespace> in_doubt_;
+  std::weak_ptr<const TableMetadata> seen_;
+  Milliseconds seen_until_{};
 };
 
 }  // namespace

@@ -12,8 +12,10 @@ std::shared_ptr<PatientCatalog> OpenPatientCatalog(const Context& context, bool 
   // The waiting is done outside SQLite, where it can be seen and stopped.
   config.properties.try_emplace("sqlite.busy-timeout-ms", "200");
   const Runtime runtime = context.MakeRuntime();
-  return std::make_shared<PatientCatalog>(OpenCatalog(config, runtime), runtime, monitor,
-                                          follows ? Milliseconds::max() : kPatienceOfBoundedLoad);
+  auto catalog = std::make_shared<PatientCatalog>(OpenCatalog(config, runtime), runtime, monitor,
+                                                  follows ? Milliseconds::max() : kPatienceOfBoundedLoad);
+  if (!follows && !config.properties["uri"].contains("sqlite:")) catalog->RequireFirstAnswer();  // SQLite is only busy.
+  return catalog;
 }
 
 }  // namespace

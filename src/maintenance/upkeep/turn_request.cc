@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -26,6 +27,24 @@ std::optional<FileInfo> FindTurnRequest(const Table& table) {
   std::vector<FileInfo> found =
       ListStartingWith(table.storage(), std::string(ParentOf(location)), FileNameOf(location));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+bool IsTurnRequested(const Table& table) {
+  try {
+    const std::optional<FileInfo> request = FindTurnRequest(table);
+    const int64_t now_ms = table.runtime().clock->WallMillis();
+    return request && std::abs(now_ms - (request->modified_ns / 1'000'000)) < kTurnLength.count();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void AwaitEndOfTurn(const Table& table) {
+  Clock& clock = *table.runtime().clock;
+  const Milliseconds start = clock.Monotonic();
+  for (Milliseconds waited{0}; waited < kTurnLength && IsTurnRequested(table); waited = clock.Monotonic() - start) {
+    clock.Sleep(Milliseconds(5) + (waited / 4));
+  }
 }
 
 }  // namespace
@@ -56,22 +75,13 @@ void CommitAskingForTurn(Table& table, const Change& change, std::function<bool(
   withdraw();
 }
 
-void GiveRequestedTurn(const Table& table) {
-  if (!table.exists()) return;
-  Clock& clock = *table.runtime().clock;
-  const auto is_requested = [&] {
-    try {
-      const std::optional<FileInfo> request = FindTurnRequest(table);
-      return request && std::abs(clock.WallMillis() - (request->modified_ns / 1'000'000)) < kTurnLength.count();
-    } catch (const Error&) {
-      return false;
-    }
-  };
-  for (Milliseconds waited{0}; waited < kTurnLength && is_requested();) {
-    const Milliseconds pause = Milliseconds(5) + (waited / 4);
-    clock.Sleep(pause);
-    waited += pause;
-  }
+void CommitGivingTurn(Table& table, const Change& change, const RetryPolicy& policy, bool& is_asked) {
+  const bool looks_beside = table.exists() && IsRemote(table.location());
+  if (std::exchange(is_asked, false) || (table.exists() && !looks_beside)) AwaitEndOfTurn(table);
+  std::unique_ptr<Task> looking;
+  if (looks_beside)
+    looking = table.runtime().executor->Spawn([table, &is_asked] { is_asked = IsTurnRequested(table); });
+  Commit(table, change, policy);
 }
 
 }  // namespace calve

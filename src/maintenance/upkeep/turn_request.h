@@ -11,7 +11,8 @@ namespace calve {
 // As Commit(), with many retries. `cancelled` may be null.
 void CommitAskingForTurn(Table& table, const Change& change, std::function<bool()> cancelled);
 
-// For a stream, before each commit. Waits a few seconds at most, and never fails.
-void GiveRequestedTurn(const Table& table);
+// For a stream: as Commit(), but it first waits, a few seconds at most, while a turn is asked for. On a remote store it
+// looks for the request beside the commit, and leaves in `is_asked` whether the next commit must wait.
+void CommitGivingTurn(Table& table, const Change& change, const RetryPolicy& policy, bool& is_asked);
 
 }  // namespace calve

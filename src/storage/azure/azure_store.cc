@@ -136,7 +136,8 @@ class AzureStore final : public ObjectStore {
   static bool IsFolder(const HttpResponse& response) { return ToLower(HeaderOf(response, kFolderHeader)) == "true"; }
 
   static bool IsMissingBlob(const HttpResponse& response) {
-    return response.status == 404 && HeaderOf(response, "x-ms-error-code") != "ContainerNotFound";
+    const std::string code = HeaderOf(response, "x-ms-error-code");
+    return response.status == 404 && !code.empty() && code != "ContainerNotFound";
   }
 
   std::optional<ObjectInfo> HeadBlob(const std::string& key) {

@@ -82,6 +82,10 @@ void BlobClient::Refuse(const HttpResponse& response) const {
   if (code == "ContainerNotFound") {
     Fail(ErrorKind::kIo, "{} has no container {}", http_->url(), Quote(account_.container));
   }
+  // A file must not pass for absent because some other server has no such page.
+  if (response.status == 404 && code.empty()) {
+    Fail(ErrorKind::kIo, "{} answers 404, and not as Azure Storage does. Check the endpoint", http_->url());
+  }
   FailWithStatus(*http_, response.status, code);
 }
 

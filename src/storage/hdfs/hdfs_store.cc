@@ -89,11 +89,16 @@ class HdfsStore final : public ObjectStore {
       return true;
     }
     const std::string draft = JoinLocation(ParentOf(key), Format(".{}.tmp", random_->Uuid()));
-    Create(draft, bytes);
     const std::string rename = Format("RENAME&destination={}&renameoptions={}", EscapeForUrl("/" + key),
                                       mode == PutMode::kReplace ? "OVERWRITE" : "NONE");
-    if (Unless("FileAlreadyExistsException", [&] { web_.Call("PUT", draft, rename); })) return true;
-    Delete({&draft, 1});
+    try {
+      Create(draft, bytes);
+      if (Unless("FileAlreadyExistsException", [&] { web_.Call("PUT", draft, rename); })) return true;
+    } catch (const Error&) {
+      DiscardDraft(draft);
+      throw;
+    }
+    DiscardDraft(draft);
     return false;
   }
 
@@ -137,6 +142,15 @@ class HdfsStore final : public ObjectStore {
 
  private:
   void Create(const std::string& key, std::string_view bytes) { web_.Call("PUT", key, "CREATE&overwrite=true", bytes); }
+
+  // No one looks at a draft, so a failure must not hide what became of the file.
+  void DiscardDraft(const std::string& draft) {
+    try {
+      Delete({&draft, 1});
+    } catch (const Error&) {
+      return;
+    }
+  }
 
   std::optional<std::string> AskIfThere(const std::string& key, const std::string& operation) {
     try {

@@ -5,10 +5,28 @@
 
 #include "base/json_reader.h"
 #include "storage/hdfs/hadoop_user.h"
+#include "storage/location.h"
 #include "storage/remote/over_http.h"
 
 namespace calve {
 namespace {
+
+bool IsAmong(const std::string& addresses, const std::string& authority) {
+  return std::ranges::any_of(Split(addresses, ','), [&](const std::string& each) {
+    return Trim(each) == authority || Trim(each).ends_with("://" + authority);
+  });
+}
+
+// A table can name any location.
+void RefuseTokenForStranger(const StoreSettings& settings) {
+  if (FirstProperty(settings.properties, {"hdfs.delegation-token"}).empty()) return;
+  const std::optional<RemoteLocation> home = ParseRemoteLocation(FirstProperty(settings.properties, {"warehouse"}));
+  if (home && home->scheme == settings.scheme && home->authority == settings.authority) return;
+  Fail(ErrorKind::kUsage,
+       "hdfs.delegation-token goes only to the warehouse's name node and those in hdfs.http-address, "
+       "and {} is neither",
+       Quote(settings.authority));
+}
 
 // The port in an hdfs:// location is that of Hadoop's own protocol, so the usual one for HTTP takes its place.
 std::vector<std::string> NameNodeUrls(const StoreSettings& settings) {
@@ -19,7 +37,10 @@ std::vector<std::string> NameNodeUrls(const StoreSettings& settings) {
   const bool is_web = settings.scheme != "hdfs";
   const bool is_tls = settings.scheme == "swebhdfs";
   std::string addresses = for_host.empty() ? FirstProperty(settings.properties, {"hdfs.http-address"}) : for_host;
-  if (is_web && colon != std::string::npos) addresses = authority;
+  const bool is_spelled_out = is_web && colon != std::string::npos;
+  const bool is_configured = is_spelled_out ? IsAmong(addresses, authority) : !addresses.empty() || host.empty();
+  if (!is_configured) RefuseTokenForStranger(settings);
+  if (is_spelled_out) addresses = authority;
   if (host.empty()) host = FirstProperty(settings.properties, {"hdfs.host"});
   if (addresses.empty() && host.empty()) Fail(ErrorKind::kUsage, "it names no name node. Give hdfs.http-address");
   if (addresses.empty()) addresses = Format("{}:{}", host, is_tls ? 9871 : 9870);
@@ -99,10 +120,13 @@ std::string WebHdfs::Call(const char* method, const std::string& key, const std:
     if (path == std::string::npos || (server->url().starts_with("https:") && !target.starts_with("https:"))) {
       Fail(ErrorKind::kIo, "{} points to a data node without TLS, or to none", server->url());
     }
+    const auto name_node = std::ranges::find(name_nodes_, server);
     server = StoreClient(target.substr(0, path), properties_, "hdfs");
     request.path = target.substr(path);
     request.body = body.value_or("");
     response = server->Send(request);
+    // A standby lets a write begin, and only its data node is refused.
+    if (IsStandby(response)) active_ = (name_node - name_nodes_.begin() + 1) % name_nodes_.size();
   } else if (body && response.status / 100 == 2) {
     Fail(ErrorKind::kIo, "{} names no data node to write to", server->url());
   }

@@ -18,11 +18,12 @@ class WideExecutor final : public Executor {
   Executor& threads_;
 };
 
-RetryPolicy RetriesOfStores(const StorageProperties& properties) {
+// A store that has never answered is more likely misspelt than down.
+RetryPolicy RetriesOfStores(const StorageProperties& properties, bool has_answered) {
   const auto number = [&](std::string_view name, double otherwise) {
     return static_cast<int64_t>(NumberProperty(properties, name).value_or(otherwise));
   };
-  return {.retries = number("io.retry.num-retries", 6),
+  return {.retries = number("io.retry.num-retries", has_answered ? 10 : 5),
           .min_wait = Milliseconds(number("io.retry.min-wait-ms", 50)),
           .max_wait = Milliseconds(number("io.retry.max-wait-ms", 5'000)),
           .total_timeout = Milliseconds(number("io.retry.total-timeout-ms", 45'000))};
@@ -45,8 +46,14 @@ Connection::Client Connection::Current() {
 
 void Connection::Run(std::string_view action, const std::string& location,
                      const std::function<void(ObjectStore&)>& attempt) {
+  Repeat(action, location, attempt);
+  has_answered_ = true;
+}
+
+void Connection::Repeat(std::string_view action, const std::string& location,
+                        const std::function<void(ObjectStore&)>& attempt) {
   try {
-    Backoff backoff(RetriesOfStores(properties()), runtime());
+    Backoff backoff(RetriesOfStores(properties(), has_answered_), runtime());
     for (bool has_renewed = false;;) {
       Client client;
       try {
@@ -65,7 +72,9 @@ void Connection::Run(std::string_view action, const std::string& location,
 }
 
 StoreTraits Connection::traits(const std::string& location) {
-  return Ask("reach", location, [](const ObjectStore& store) { return store.traits(); });
+  StoreTraits found;
+  Repeat("reach", location, [&](const ObjectStore& store) { found = store.traits(); });
+  return found;
 }
 
 void SideBySide(const Runtime& runtime, size_t count, const std::function<void(size_t)>& body) {

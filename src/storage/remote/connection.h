@@ -44,6 +44,7 @@ class Connection {
   };
 
   Client Current();
+  void Repeat(std::string_view action, const std::string& location, const std::function<void(ObjectStore&)>& attempt);
 
   StoreOpener open_;
   StoreSettings settings_;
@@ -51,6 +52,7 @@ class Connection {
   std::string location_;
   std::mutex mutex_;
   Client client_;
+  std::atomic<bool> has_answered_ = false;
 };
 
 // An object, or a folder of them.

@@ -83,8 +83,11 @@ bool CreateRemoteIfAbsent(const RemoteFile& file, std::string_view bytes) {
         in_doubt |= error.kind() == ErrorKind::kUnavailable;
         throw;
       }
-      // What is in the way may be an earlier attempt of our own.
-      return created || (in_doubt && HoldsExactly(store, file.key, bytes));
+      if (created || !in_doubt) return created;
+      // What is in the way may be an earlier attempt of our own. Other bytes do not prove that none landed: that file
+      // may have been used, deleted as old, and made again by a slow writer.
+      if (HoldsExactly(store, file.key, bytes)) return true;
+      Fail(ErrorKind::kOutcomeUnknown, "a request got no answer, and another writer's file is there now");
     });
   } catch (const Error& error) {
     if (!in_doubt) throw;

@@ -10,7 +10,8 @@
 // Storage's calls of the same names, on a remote store.
 namespace calve {
 
-// A store that would not refuse a taken name gets a kIo error, before anything is put at `file`.
+// A store that would not refuse a taken name gets a kIo error, before anything is put at `file`. False is
+// certain: after a request that got no answer, all but success is a kOutcomeUnknown error.
 bool CreateRemoteIfAbsent(const RemoteFile& file, std::string_view bytes);
 
 std::optional<FileInfo> StatRemote(const RemoteFile& file);

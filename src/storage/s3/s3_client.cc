@@ -84,7 +84,7 @@ S3Client::Route S3Client::RouteTo(std::string region) const {
   try {
     return {StoreClient(url, properties_, "s3"), in_host ? "" : "/" + bucket_, std::move(region)};
   } catch (const Error& error) {
-    throw error.At(Format("the endpoint {}", Quote(url)));
+    throw error.At(Format("the endpoint {}", Quote(url.substr(0, url.find_first_of("?#")))));
   }
 }
 

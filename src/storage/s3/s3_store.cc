@@ -73,6 +73,13 @@ std::string DecodeListedKey(std::string_view text) {
   return key;
 }
 
+// Bytes must not pass for stored because some other server answers every request with 200.
+std::string ReceiptOf(const HttpResponse& response) {
+  std::string etag = HeaderOf(response, "etag");
+  if (etag.empty()) Fail(ErrorKind::kIo, "the server gives no ETag for an upload, as S3 does. Check s3.endpoint");
+  return etag;
+}
+
 class S3Store final : public ObjectStore {
  public:
   explicit S3Store(const StoreSettings& settings)
@@ -129,7 +136,7 @@ class S3Store final : public ObjectStore {
     HttpRequest request{
         .method = "PUT", .path = PathOf(key), .headers = options_.on_create, .body = std::string(bytes)};
     if (mode != PutMode::kIfAbsent) {
-      client_.Send(std::move(request));
+      ReceiptOf(client_.Send(std::move(request)));
       return true;
     }
     if (client_.is_oss()) {
@@ -139,7 +146,7 @@ class S3Store final : public ObjectStore {
     }
     const HttpResponse response = client_.Send(std::move(request), {409, 412});
     if (response.status == 409 && S3ErrorCode(response) != "FileAlreadyExists") client_.FailFor(response);
-    return response.status / 100 == 2;
+    return response.status / 100 == 2 && !ReceiptOf(response).empty();
   }
 
   std::string BeginUpload(const std::string& key) override {
@@ -149,11 +156,10 @@ class S3Store final : public ObjectStore {
   }
 
   std::string PutPart(const std::string& key, const std::string& upload, const UploadPart& part) override {
-    return HeaderOf(client_.Send({.method = "PUT",
-                                  .path = Format("{}&partNumber={}", PathOf(key, upload), part.number),
-                                  .headers = options_.on_access,
-                                  .body = std::string(part.bytes)}),
-                    "etag");
+    return ReceiptOf(client_.Send({.method = "PUT",
+                                   .path = Format("{}&partNumber={}", PathOf(key, upload), part.number),
+                                   .headers = options_.on_access,
+                                   .body = std::string(part.bytes)}));
   }
 
   void FinishUpload(const std::string& key, const std::string& upload, std::span<const std::string> receipts) override {

@@ -147,8 +147,7 @@ void Committer::CommitOne(const Checkpoint& submitted) {
     }
     StageCheckpoint(attempt, merged ? *merged : checkpoint, options_.run, ledger_, keyed_);
   };
-  GiveRequestedTurn(table_);
-  Commit(table_, change, options_.retry);
+  CommitGivingTurn(table_, change, options_.retry, is_turn_asked_);
   if (came_before) return;
   const Checkpoint& checkpoint = merged ? *merged : submitted;
 

@@ -91,6 +91,7 @@ class Committer {
   std::optional<Rivals> rivals_;
   KeyedCommits keyed_;
   bool table_changed_ = false;
+  bool is_turn_asked_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

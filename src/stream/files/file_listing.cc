@@ -7,6 +7,8 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "storage/location.h"
+#include "storage/name_listing.h"
 
 namespace calve {
 namespace {
@@ -65,7 +67,7 @@ class Lister {
     // Links can lead a search of any depth in circles.
     if (any_depth && !searched_.insert(Format("{}:{}", parts.size(), storage_.Canonical(folder))).second) return;
     if (any_depth && parts.size() > 1) AddMatches(folder, parts.subspan(1));
-    for (const FileInfo& entry : Entries(folder)) {
+    for (const FileInfo& entry : Entries(folder, part.substr(0, part.find_first_of("*?[\\")))) {
       const std::string name(FileNameOf(entry.location));
       if ((IsHidden(name) && !IsHidden(part)) || (IsDraft(name) && !IsDraft(part))) continue;
       if (name != part && fnmatch(part.c_str(), name.c_str(), 0) != 0) continue;
@@ -77,12 +79,12 @@ class Lister {
     }
   }
 
-  std::vector<FileInfo> Entries(const std::string& folder) {
-    std::vector<FileInfo> entries = storage_.List(folder);
+  std::vector<FileInfo> Entries(const std::string& folder, std::string_view start = "") {
+    std::vector<FileInfo> entries = ListStartingWith(storage_, folder, start);
     std::erase_if(entries, [&](const FileInfo& entry) {
       if (!entry.is_folder) return FileNameOf(entry.location).starts_with("catalog.db");
       return storage_.Canonical(entry.location) == table_folder_ ||
-             storage_.Stat(JoinLocation(entry.location, "catalog.db"));
+             (!IsRemote(entry.location) && storage_.Stat(JoinLocation(entry.location, "catalog.db")));
     });
     return entries;
   }

@@ -40,6 +40,7 @@ bool PatientCatalog::NoteFailure(Failures& failures, std::string_view cause) {
   const std::scoped_lock lock(mutex_);
   failures.last = runtime_.clock->Monotonic();
   if (!failures.first) failures.first = failures.last;
+  if (failures.is_outage() && needs_first_answer_) return true;
   if (failures.is_outage() && monitor_.catalog_reachable.exchange(false)) {
     Log(LogLevel::kWarning, Format("paused until the catalog answers: {}", cause));
   }
@@ -52,6 +53,7 @@ bool PatientCatalog::NoteFailure(Failures& failures, std::string_view cause) {
 
 void PatientCatalog::NoteSuccess(Failures& failures) {
   const std::scoped_lock lock(mutex_);
+  needs_first_answer_ = false;
   failures.first.reset();
   if (writes_.first && runtime_.clock->Monotonic() - writes_.last > kWriterGone) writes_.first.reset();
   if (!reads_.is_outage() && !writes_.is_outage() && !monitor_.catalog_reachable.exchange(true)) {

@@ -21,6 +21,9 @@ class PatientCatalog final : public Catalog {
   PatientCatalog(std::shared_ptr<Catalog> catalog, Runtime runtime, IngestMonitor& monitor, Milliseconds patience)
       : catalog_(std::move(catalog)), runtime_(std::move(runtime)), monitor_(monitor), patience_(patience) {}
 
+  // For a catalog whose address may be wrong: an outage before its first answer is not waited out.
+  void RequireFirstAnswer() { needs_first_answer_ = true; }
+
   // The table's newest version that has passed through here. It never waits for the catalog.
   std::optional<TableVersion> LastSeen(const std::string& table) const;
 
@@ -69,6 +72,7 @@ class PatientCatalog final : public Catalog {
   Milliseconds patience_;
 
   mutable std::mutex mutex_;
+  bool needs_first_answer_ = false;
   Failures reads_;
   Failures writes_;
   std::optional<Milliseconds> stopped_at_;

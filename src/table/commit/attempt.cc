@@ -50,7 +50,7 @@ Attempt::Attempt(Table table, SnapshotId first_snapshot_id)
 }
 
 Storage& Attempt::storage() const {
-  closer_->Settle();
+  closer_->Await();  // Or a file that could not be sent would pass for a lost one.
   return table_.storage();
 }
 
