@@ -66,7 +66,7 @@ def test_a_source_column_that_is_widened_under_a_job(calve):
     job.wait_for_records("db.t", 1)
     sql(calve, "ALTER TABLE s ALTER COLUMN n TYPE BIGINT; INSERT INTO s VALUES (2), (3), (5000000000)")
     job.wait_for(lambda: job.process.poll() is not None)
-    assert "cannot hold 5000000000" in job.log
+    assert "cannot hold the value '5000000000'" in job.log
     sql(calve, BATCH + insert)
     assert table(calve, "t") == [(1,), (2,), (3,), (5000000000,)]
 
