@@ -107,6 +107,14 @@ def test_no_drop_or_rename_touches_a_file(catalog, lake, table):
     assert file.exists()
 
 
+def test_the_folder_of_a_database_is_not_left_to_the_server(calve, connect, lake, proxy):
+    """A server that has made it deletes it, with all that it holds by then, if it loses a race for the name."""
+    folder, found = calve.warehouse / f"{lake.space}.db", []
+    proxy.rule = lambda data: found.append(folder.is_dir()) if b"create_database" in data else None
+    assert connect(through(proxy, lake)).create_namespace(lake.space)
+    assert found == [True]
+
+
 def test_a_table_of_hives_own_is_left_alone(calve, catalog, lake, hms, table):
     record = hms.get_table(lake.space, "t")
     record.parameters = {"EXTERNAL": "TRUE"}

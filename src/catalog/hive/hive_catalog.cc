@@ -70,10 +70,15 @@ class HiveCatalog final : public FileCatalog {
 
   bool CreateNamespace(const Namespace& space) override {
     if (space.empty() || FindDatabase(space)) return false;
-    RequireHiveName(space, space.front());
-    const std::string name = ToLower(space.front());
-    return metastore_.CreateDatabase(
-        name, settings_.warehouse.empty() ? "" : JoinLocation(settings_.warehouse, name + ".db"));
+    const std::string folder = NewDatabaseFolder(space);
+    // If the server makes the folder and then loses a race for the name, it deletes the folder with the winner's
+    // tables.
+    try {
+      if (!folder.empty()) storage()->CreateFolder(folder);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnavailable) throw;  // Otherwise only the server may have the right.
+    }
+    return metastore_.CreateDatabase(ToLower(space.front()), folder);
   }
 
   bool DropNamespace(const Namespace& space) override {
@@ -95,21 +100,13 @@ class HiveCatalog final : public FileCatalog {
 
   TableSite SiteFor(const TableName& name) override {
     RequireHiveName(name.space, name.name);
-    const TableName folded = Folded(name);
     std::string home = GetString(FindDatabase(name.space).value_or(Properties()), "location");
+    if (home.empty()) home = NewDatabaseFolder(name.space);
     if (home.empty()) {
-      RequireHiveName(name.space, name.space.front());
-      // The database "default" lies at the root of the server's own warehouse.
-      const std::string root = !settings_.warehouse.empty()
-                                   ? settings_.warehouse
-                                   : GetString(FindDatabase({"default"}).value_or(Properties()), "location");
-      if (root.empty()) {
-        Fail(ErrorKind::kUsage, "the catalog {} has no place for new tables. Give it the property `warehouse`",
-             Quote(settings_.name));
-      }
-      home = JoinLocation(root, folded.space.front() + ".db");
+      Fail(ErrorKind::kUsage, "the catalog {} has no place for new tables. Give it the property `warehouse`",
+           Quote(settings_.name));
     }
-    return {.location = FolderFor(home, {folded.name}), .storage = storage()};
+    return {.location = FolderFor(home, {Folded(name).name}), .storage = storage()};
   }
 
   std::vector<TableName> ListTables(const Namespace& space) override { return List(Kind::kTable, space); }
@@ -196,6 +193,14 @@ class HiveCatalog final : public FileCatalog {
 
   std::optional<Properties> FindDatabase(const Namespace& space) {
     return DatabaseFor(space).and_then([&](const std::string& name) { return metastore_.DatabaseProperties(name); });
+  }
+
+  // Empty if there is no warehouse. The database "default" lies at the root of the server's own.
+  std::string NewDatabaseFolder(const Namespace& space) {
+    RequireHiveName(space, space.front());
+    std::string root = settings_.warehouse;
+    if (root.empty()) root = GetString(FindDatabase({"default"}).value_or(Properties()), "location");
+    return root.empty() ? root : JoinLocation(root, ToLower(space.front()) + ".db");
   }
 
   std::optional<HiveTable> Find(const TableName& name) {

@@ -8,6 +8,12 @@
   <packaging>pom</packaging>
 
   <dependencies>
+    <!-- Maven would pick an older one than its CDI extension needs. -->
+    <dependency>
+      <groupId>org.hibernate.validator</groupId>
+      <artifactId>hibernate-validator</artifactId>
+      <version>9.1.1.Final</version>
+    </dependency>
     <dependency>
       <groupId>org.projectnessie.nessie</groupId>
       <artifactId>nessie-jaxrs-testextension</artifactId>
