@@ -28,7 +28,7 @@ final class NessieServer {
     jersey.setAccessible(true);
     JerseyTest server = (JerseyTest) jersey.get(start.newInstance(VersionStoreImplExtension.forPersist(() -> persist)));
 
-    System.out.println("http://127.0.0.1:" + server.target().getUri().getPort() + "/v2");
+    System.out.println("http://127.0.0.1:" + server.target().getUri().getPort() + "/api/v2");
     System.in.readAllBytes();
     System.exit(0);
   }
