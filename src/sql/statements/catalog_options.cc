@@ -30,7 +30,7 @@ constexpr std::string_view kCatalogKeyWords =
     " type catalog property default clients cache io uri warehouse table view s3 gcs adls hdfs hadoop fs dfs client "
     "http encryption kms jdbc sqlite init_catalog_tables pool_pre_ping hive ugi list glue lock rest header prefix "
     "token credential scope audience resource oauth2 auth authentication ssl snapshot namespace nessie ref unique "
-    "oss transport ";
+    "oss transport iceberg sts ";
 
 class CatalogOptionReader {
  public:
