@@ -47,12 +47,12 @@ def test_peers_read_a_replaced_table_and_its_past(sql, peer):
 
 def test_show_create_table_makes_a_peers_table_again(calve, sql, peer):
     inner = StructType(
-        NestedField(8, "it's `x`", FixedType(3), required=True, doc="in"), NestedField(9, "u", UUIDType())
+        NestedField(8, "it's `x`", FixedType(3), required=True, doc="in"), NestedField(9, "é", UUIDType())
     )
     schema = Schema(
         NestedField(1, "like", LongType(), required=True, doc="two\nlines; 'quoted'"),
         NestedField(2, "at time", TimestamptzType()),
-        NestedField(3, "é", ListType(5, IntegerType(), element_required=True)),
+        NestedField(3, "token", ListType(5, IntegerType(), element_required=True)),
         NestedField(4, "primary", MapType(6, StringType(), 7, inner, value_required=False)),
         identifier_field_ids=[1],
     )
