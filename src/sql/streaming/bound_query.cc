@@ -250,17 +250,17 @@ bool BoundQuery::UsesAggregates(size_t column) const {
 }
 
 // Past renamings and added constants, so that the start and the end of a window have one root.
-const BoundPart& BoundQuery::RootOf(const BoundPart& expression) const {
+const BoundPart* BoundQuery::RootOf(const BoundPart& expression) const {
   if (const BoundPart* definition = DefinitionOf(expression)) return RootOf(*definition);
-  if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return expression;
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return &expression;
   const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
   const bool is_shift = (call.function.name == "+" || call.function.name == "-") && call.children.size() == 2 &&
                         call.children[1]->IsFoldable() && call.children[1]->IsConsistent();
-  return is_shift ? RootOf(*call.children[0]) : expression;
+  return is_shift ? RootOf(*call.children[0]) : &expression;
 }
 
 bool BoundQuery::TellsGroup(size_t column, size_t group) const {
-  return RootOf(Item(column)).Equals(RootOf(*aggregate_->groups.at(group)));
+  return RootOf(Item(column))->Equals(*RootOf(*aggregate_->groups.at(group)));
 }
 
 }  // namespace calve

@@ -59,7 +59,7 @@ class BoundQuery {
   void NoteConditions(duckdb::LogicalOperator& step);
   void NoteOtherSide(duckdb::LogicalOperator& step);
   const duckdb::Expression* DefinitionOf(const duckdb::Expression& column) const;
-  const duckdb::Expression& RootOf(const duckdb::Expression& expression) const;
+  const duckdb::Expression* RootOf(const duckdb::Expression& expression) const;
   bool IsSteady(const duckdb::Expression& expression) const;
 
   const StreamSource& source_;

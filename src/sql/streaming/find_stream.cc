@@ -57,6 +57,19 @@ void TakeLookUpTimes(const Scope& scope, Statement& query) {
   }
 }
 
+// The engine would take these for faults of syntax.
+void RefuseFlinkOnlyForms(const Statement& query) {
+  for (SqlTokens tokens = TokensOf(query); !tokens.at_end(); tokens.Take()) {
+    const bool may_be_window = tokens.Peek().Is("(") || tokens.Peek().Is("BY") || tokens.Peek().Is(",");
+    for (const std::string_view window : {"HOP", "CUMULATE", "SESSION"}) {
+      if (may_be_window && tokens.Peek(1).Is(window) && tokens.Peek(2).Is("(")) {
+        RefuseQuery(Format("it has a {} window, and only TUMBLE gives each record one group", window));
+      }
+    }
+    if (tokens.Peek().Is("MATCH_RECOGNIZE") && tokens.Peek(1).Is("(")) RefuseQuery("it has MATCH_RECOGNIZE");
+  }
+}
+
 // Takes those hints out of the query's text.
 std::vector<HintedTable> TakeStreamHints(const Scope& scope, Statement& query) {
   const Statement original = query;
@@ -148,6 +161,7 @@ bool MayReadStream(const Scope& scope, const Statement& query) {
 }
 
 std::optional<StreamReading> FindStream(const Scope& scope, Engine& engine, const Statement& query) {
+  RefuseFlinkOnlyForms(query);
   Statement plain = query;
   const std::vector<HintedTable> hinted = TakeStreamHints(scope, plain);
   TakeLookUpTimes(scope, plain);

@@ -33,6 +33,7 @@ std::string SameKey(const AggregateShape& shape, const std::function<std::string
 // One delta for each key. Groups whose keys are the same in the table's types count as one.
 std::string SumOfDeltas(const AggregateShape& shape, const Schema& table, std::string_view deltas) {
   std::vector<std::string> key;
+  key.reserve(shape.key.size());
   for (const size_t place : shape.key) key.push_back(CastTo(Format("c{}", key.size()), table.fields[place].type));
   std::vector<std::string> items = key;
   for (size_t at = key.size(); at < shape.first_slot(); ++at) items.push_back(Format("last(c{})", at));
@@ -78,7 +79,7 @@ std::string NewSlot(AggregateShape& shape, size_t at, bool is_afresh) {
 }
 
 std::string Differs(const std::string& stored, const std::string& expected, const Type& type) {
-  const std::string differs = Format("{} IS DISTINCT FROM TRY_{}", stored, CastTo(expected, type));
+  std::string differs = Format("{} IS DISTINCT FROM TRY_{}", stored, CastTo(expected, type));
   if (type.id != TypeId::kFloat && type.id != TypeId::kDouble) return differs;
   return Format("({} AND coalesce(abs({} - {}) > 1e-6 * abs({}), true))", differs, stored, CastTo(expected, type),
                 stored);

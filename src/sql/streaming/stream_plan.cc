@@ -30,6 +30,7 @@ std::string SelectRows(BatchQuery& engine, const StreamReading& reading, const S
     if (places.size() != sink.columns.size()) RefuseQuery("its columns cannot be told from Calve's own");
   }
   std::vector<std::string> items;
+  items.reserve(sink.schema.fields.size());
   for (const Field& field : sink.schema.fields) items.push_back(DefaultOf(field));
   for (size_t at = 0; at < sink.columns.size(); ++at) {
     items[sink.columns[at]] = Format("c{}", restores_order ? places[at] : at);

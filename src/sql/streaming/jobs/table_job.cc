@@ -109,6 +109,7 @@ class TableJob final : public StreamJob {
     while (!table.metadata().schema().SameColumns(plan_.output) || !plan_.missing_columns.empty()) {
       if (table.metadata().schema().SameColumns(plan_.output)) {
         std::vector<ColumnEdit> edits;
+        edits.reserve(plan_.missing_columns.size());
         for (const Field& field : plan_.missing_columns) edits.emplace_back(column::Add{.field = field});
         Commit(table, AlterColumns(std::move(edits)));
       }
