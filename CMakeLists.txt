@@ -23,6 +23,7 @@ calve_layer(catalog calve_spec calve_storage sqlite3 pq ${MARIADB_LIBRARY} thrif
 calve_layer(table calve_catalog calve_data rocksdb)
 calve_layer(maintenance calve_table)
 calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)
+calve_layer(flink SHARED calve_stream)
 calve_layer(sql calve_stream duckdb)
 calve_layer(cli calve_sql edit)
 
@@ -41,5 +42,6 @@ calve_test_program(calve_driver calve_maintenance ${driver_sources})
 calve_test_program(calve_bench_driver calve_table tests/driver/driver.cc tests/driver/scan_requests.cc)
 target_compile_options(calve_bench_driver PRIVATE -O2)
 
+include(cmake/flink.cmake)
 include(cmake/fuzz.cmake)
 include(cmake/simulation.cmake)

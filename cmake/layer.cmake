@@ -27,13 +27,19 @@ function(calve_unit_test name library)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/leaks.supp)
 endfunction()
 
-# Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc.
+# Makes the library calve_<name> from src/<name>, and the program <name>_test from tests/<name>/*_test.cc. The
+# library is static unless SHARED is among the arguments.
 function(calve_layer name)
+  cmake_parse_arguments(layer SHARED "" "" ${ARGN})
+  set(kind STATIC)
+  if(layer_SHARED)
+    set(kind SHARED)
+  endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  add_library(calve_${name} STATIC ${sources})
+  add_library(calve_${name} ${kind} ${sources})
   target_include_directories(calve_${name} PUBLIC src)
-  target_link_libraries(calve_${name} PUBLIC ${ARGN})
+  target_link_libraries(calve_${name} PUBLIC ${layer_UNPARSED_ARGUMENTS})
   calve_unity_by_folder(calve_${name})
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/${name}/*_test.cc)

@@ -52,12 +52,17 @@ fetch_duckdb_headers() {
   rm -rf "$folder/pip"
 }
 
+test_environment_folder() {
+  cache_folder tests "$root/tests/environment.yml" "$root/tests/requirements.txt"
+}
+
 use_build_environment() {
   CALVE_ENV=$(cache_folder build "$root/environment.yml")
   once "$CALVE_ENV" create_environment "$root/environment.yml" "$CALVE_ENV"
   CALVE_DUCKDB=$(cache_folder duckdb "$root/tools/duckdb/requirements.txt")
   once "$CALVE_DUCKDB" fetch_duckdb_headers "$CALVE_DUCKDB"
-  export CALVE_ENV CALVE_DUCKDB PATH=$CALVE_ENV/bin:$PATH
+  CALVE_JDK=$(test_environment_folder)/lib/jvm # Only calve_flink needs it to exist.
+  export CALVE_ENV CALVE_DUCKDB CALVE_JDK PATH=$CALVE_ENV/bin:$PATH
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
 
@@ -72,7 +77,7 @@ create_test_environment() {
 # Puts Python, Java and the peers on PATH.
 use_test_environment() {
   local prefix
-  prefix=$(cache_folder tests "$root/tests/environment.yml" "$root/tests/requirements.txt")
+  prefix=$(test_environment_folder)
   once "$prefix" create_test_environment "$prefix"
   export PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm CALVE_CACHE=$cache
   export PYTHONNOUSERSITE=1 AWS_EC2_METADATA_DISABLED=true

@@ -1,12 +1,21 @@
 #include "base/error.h"
 
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
+#include "base/embedding.h"
 #include "base/log.h"
 
 namespace calve {
+namespace {
+
+std::atomic<bool> broken_invariants_throw = false;
+
+}  // namespace
+
+void ThrowOnBrokenInvariants() { broken_invariants_throw = true; }
 
 void FailWithErrno(int code, std::string_view action, std::string_view path) {
   ErrorKind kind = ErrorKind::kIo;
@@ -19,7 +28,10 @@ void FailWithErrno(int code, std::string_view action, std::string_view path) {
 }
 
 void AbortOnBrokenInvariant(const char* what, std::source_location where) {
-  Log(LogLevel::kError, Format("internal fault at {}:{}: expected that {}", where.file_name(), where.line(), what));
+  const std::string message =
+      Format("internal fault at {}:{}: expected that {}", where.file_name(), where.line(), what);
+  if (broken_invariants_throw) throw std::logic_error(message);
+  Log(LogLevel::kError, message);
   std::abort();
 }
 
