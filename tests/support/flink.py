@@ -32,7 +32,9 @@ JVM_OPTIONS = [
 FRUGAL = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx700m"]
 
 SETTINGS = {
-    **dict.fromkeys(["jobmanager.rpc.address", "jobmanager.bind-host", "rest.address", "rest.bind-address"], "127.0.0.1"),
+    **dict.fromkeys(
+        ["jobmanager.rpc.address", "jobmanager.bind-host", "rest.address", "rest.bind-address"], "127.0.0.1"
+    ),
     **dict.fromkeys(["taskmanager.host", "taskmanager.bind-host"], "127.0.0.1"),
     "execution.target": "remote",
     "parallelism.default": 2,
@@ -225,7 +227,9 @@ class Cluster:
         url = f"http://127.0.0.1:{self.port}/{path}"
         request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=HANG_SECONDS) as reply:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                request, timeout=HANG_SECONDS
+            ) as reply:
                 return json.load(reply)
         except urllib.error.HTTPError as error:
             raise FlinkError(error.read().decode()) from None
@@ -283,7 +287,9 @@ class Session:
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self._process = cluster.start("session", "calve.flink.SqlSession", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process = cluster.start(
+            "session", "calve.flink.SqlSession", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
 
     def call(self, op: str, **arguments):
         print(json.dumps({"op": op, **arguments}), file=self._process.stdin, flush=True)

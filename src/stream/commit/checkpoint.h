@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,7 +23,8 @@ struct Checkpoint {
   std::shared_ptr<const KeyLog> keys;  // Null unless it changes rows by key.
   std::vector<Batch> deltas;           // For a MergeHook. A checkpoint that has any waits in memory.
   std::optional<StagedLetters> letters;
-  bool overwrites = false;  // It replaces the table's rows and all progress.
+  bool overwrites = false;                        // It replaces the table's rows and all progress.
+  std::function<bool(const DataFile&)> replaces;  // If set: the live files that go. It is not stored.
   std::vector<Advance> advances;
   std::vector<TopicAdvance> topic_advances;
 

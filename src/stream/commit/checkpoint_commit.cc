@@ -32,7 +32,7 @@ void StageColumns(Attempt& attempt, const Checkpoint& checkpoint) {
 FileEdit AppendEdit(const Checkpoint& checkpoint) {
   return {.added = checkpoint.files,
           .removes_all = checkpoint.overwrites,
-          .operation = checkpoint.overwrites ? Operation::kOverwrite : Operation::kAppend};
+          .operation = checkpoint.overwrites || checkpoint.replaces ? Operation::kOverwrite : Operation::kAppend};
 }
 
 }  // namespace
@@ -122,10 +122,12 @@ void StageCheckpoint(Attempt& attempt, const Checkpoint& checkpoint, const Strea
   SnapshotBuilder snapshot(attempt);
   snapshot.Add(edit.added);
   snapshot.Remove(edit.removed);
-  if (edit.removes_all) {
+  if (edit.removes_all || checkpoint.replaces) {
     ForEachLiveFile(
         attempt, attempt.metadata().Head(), [](const ManifestFile&) { return true; },
-        [&](const ManifestEntry& entry) { snapshot.Remove({&entry.file, 1}); });
+        [&](const ManifestEntry& entry) {
+          if (edit.removes_all || checkpoint.replaces(entry.file)) snapshot.Remove({&entry.file, 1});
+        });
   }
   snapshot.Stage(edit.operation, std::move(summary));
 }

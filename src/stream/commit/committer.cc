@@ -92,7 +92,7 @@ bool Committer::Report(std::unique_lock<std::mutex>& lock) {
   is_awaited_ = true;
   changed_.wait(lock, [&] { return !running_; });
   if (!error_) return true;
-  if (!table_changed_) std::rethrow_exception(error_);
+  if (!table_changed_) std::rethrow_exception(options_.keeps_failed ? std::exchange(error_, nullptr) : error_);
   error_ = nullptr;
   return false;
 }
@@ -171,6 +171,7 @@ void Committer::CommitOne(const Checkpoint& submitted) {
 }
 
 void Committer::Abandon(const std::deque<Pending>& pending) {
+  if (options_.keeps_failed) return;
   for (const Pending& one : pending) {
     if (const auto* stored = std::get_if<std::string>(&one)) {
       try {

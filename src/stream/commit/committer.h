@@ -37,6 +37,9 @@ class Committer {
     std::string pending_folder;
     bool overwrites = false;  // The table's progress then plays no part, and may be damaged.
 
+    // For a driver that cannot write a checkpoint again: one that fails keeps its files, and may be submitted again.
+    bool keeps_failed = false;
+
     // Told the number of each checkpoint that has landed, from the background.
     std::function<void(int64_t)> on_commit;
 
