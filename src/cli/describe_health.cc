@@ -28,13 +28,17 @@ ResultRow HealthFacts(const Table& table) {
           {"metadata_file_bytes", health.metadata_file_bytes}};
 }
 
+std::string OnePositionInWords(const FilePosition& position) {
+  if (IsTableSource(position.location) && !position.cursor.empty()) return DescribeTablePosition(position);
+  if (position.location.starts_with("flink:")) return Format("checkpoint {} of {}", position.cursor, position.location);
+  return Format("line {} of {}", FormatCount(position.lines), position.location);
+}
+
 std::string PositionInWords(Storage& storage, const StreamProgress& stream) {
   std::vector<std::string> parts;
   const FilePositions files = Ledger().All(storage, stream);
-  if (files.size() == 1 && files.begin()->second.cursor.empty()) {
-    parts.push_back(Format("line {} of {}", FormatCount(files.begin()->second.lines), files.begin()->first));
-  } else if (files.size() == 1) {
-    parts.push_back(DescribeTablePosition(files.begin()->second));
+  if (files.size() == 1) {
+    parts.push_back(OnePositionInWords(files.begin()->second));
   } else if (!files.empty()) {
     parts.push_back(Plural(std::ssize(files), "source"));
   }

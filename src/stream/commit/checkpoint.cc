@@ -19,7 +19,11 @@ std::string KeysBeside(const std::string& location) { return location + ".keys";
 
 // All that a manifest's codec needs to know of the table.
 TableMetadata StandIn(const TableDefinition& table, const std::string& run_id, const std::string& folder) {
-  return ApplyUpdates({}, CreationUpdates({.schema = table.schema, .spec = table.spec}, run_id, folder), 0);
+  TableDefinition bare{.schema = table.schema, .spec = table.spec};
+  ForEachField(table.schema.fields, [&](const Field& field) {
+    if (MinFormatVersion(field.type) > 2 || !IsNull(field.initial_default)) bare.properties["format-version"] = "3";
+  });
+  return ApplyUpdates({}, CreationUpdates(bare, run_id, folder), 0);
 }
 
 }  // namespace
