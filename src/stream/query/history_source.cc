@@ -11,9 +11,7 @@
 #include "table/changelog/consumer_tags.h"
 
 namespace calve {
-namespace {
 
-// Where the table's head stands in a topic.
 TopicPosition OffsetsAtHead(const Table& table, const std::string& stream, const std::string& topic) {
   const Snapshot* head = table.metadata().Head();
   Progress progress = ReadProgress(table.metadata());
@@ -33,6 +31,8 @@ TopicPosition OffsetsAtHead(const Table& table, const std::string& stream, const
   if (!only.doubt.empty()) Fail(ErrorKind::kConflict, "the offsets of {} are in doubt: {}", table.Label(), only.doubt);
   return only.topics.at(topic);
 }
+
+namespace {
 
 class HistorySource final : public Source {
  public:

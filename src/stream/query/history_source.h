@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "stream/progress/topic_position.h"
 #include "stream/table_source/table_source.h"
 
 namespace calve {
+
+// Where the table's head stands in a topic. `stream` is as below.
+TopicPosition OffsetsAtHead(const Table& table, const std::string& stream, const std::string& topic);
 
 // The rows of one snapshot of a table that was loaded from `topics`, and then `rest`, which reads those topics, from
 // the offsets of that snapshot. `stream` says which of the table's streams loaded them; it may be empty if only one

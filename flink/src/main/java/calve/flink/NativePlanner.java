@@ -1,0 +1,17 @@
+package calve.flink;
+
+/** See src/flink/source/planner.cc. For one thread at a time. */
+final class NativePlanner extends NativeHandle {
+  NativePlanner(NativeTable table, ReadRequest request) {
+    super(() -> open(table.handle, request.toJson()));
+  }
+
+  /** The work and position of each new split, and last the planner's next position, which is empty at the end. */
+  String[] plan(String position) {
+    return plan(handle, position);
+  }
+
+  private static native long open(long table, String request);
+
+  private static native String[] plan(long planner, String position);
+}

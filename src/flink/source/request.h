@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "spec/expression.h"
+#include "table/table.h"
+
+namespace calve::jni {
+
+// What a job reads. It is settled when the job is planned, so every process of the job agrees on it.
+struct SourceRequest {
+  std::string table_uuid;
+  std::string metadata_table;  // Empty for the table's rows.
+  std::string branch;
+  Schema schema;
+
+  bool is_changelog = false;  // Otherwise a change that is no insert is an error.
+  bool is_ordered = false;    // One task reads all changes.
+  int64_t split_bytes = 0;
+
+  std::vector<FieldId> columns;  // Of the result. A field of a struct becomes a column of its own.
+  Expression filter;             // Rows that fail it may be left out.
+  int64_t limit = INT64_MAX;     // Rows past it may be left out.
+
+  Schema projection() const { return SelectFields(schema, columns); }
+};
+
+// How far the planning of splits has come. It is in the enumerator's state: see docs/formats.md.
+struct SourcePosition {
+  std::string table_uuid;
+  std::string metadata_location;  // Of the version that a metadata table shows.
+  std::optional<SnapshotId> at;   // None is the empty table.
+  bool scans_first = false;       // The rows of `at` have yet to be planned.
+  bool is_bounded = false;        // Then it ends at `end`.
+  std::optional<SnapshotId> end;
+  bool is_ordered = false;
+};
+
+// Settles the read options on the table as it is now. The result is the JSON of a request, without the members that a
+// query adds (see ReadRequest.java), and with "start", its first position. kUsage for a bad option.
+//
+// With `has_own_schema`, an old snapshot is read under its own schema and not the table's.
+std::string ResolveSource(const Table& table, const std::string& metadata_table, const Properties& options,
+                          bool has_own_schema);
+
+SourceRequest ParseSourceRequest(std::string_view json);
+
+std::string SerializeSourcePosition(const SourcePosition& position);
+SourcePosition ParseSourcePosition(std::string_view json);
+
+// kNotFound unless the table has this UUID.
+void RequireSameTable(const Table& table, std::string_view uuid);
+
+// kInvalid if rows written under `schema` would give nulls for a column of the request that was dropped or retyped.
+void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Schema& schema);
+
+}  // namespace calve::jni

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/change/table_changes.h"
+
+// What CREATE TABLE means, in whichever engine it is written.
+namespace calve {
+
+// A table's definition by the names of its columns.
+struct TableOutline {
+  Schema schema;
+  std::vector<std::string> key;
+  std::vector<PartitionTerm> partitioning;
+  std::vector<SortTerm> sort_order;
+  Properties properties;
+};
+
+// Assigns field ids, and makes the key's columns required.
+TableDefinition BindOutline(TableOutline outline);
+
+// Applies the catalog's table-default.* and table-override.* properties.
+void ApplyCatalogDefaults(const Properties& catalog, Properties& properties);
+
+// To follow a creation in one transaction. `catalog` is the catalog's properties.
+Change MoveNewTable(const Properties& catalog, const std::string& location);
+
+// Whether a property describes the rows or files of its table, and so is not part of a definition.
+bool IsPropertyOfContents(std::string_view key);
+
+// Whether a property is for the client of a store or a catalog.
+bool IsClientSetting(std::string_view key);
+
+}  // namespace calve
