@@ -96,7 +96,11 @@ def compile_java(name: str, source: Path, *needs: Path) -> Path:
     javac = ["javac", *(f"-J{option}" for option in FRUGAL), "--release", "17", "-proc:none", "-parameters", "-g"]
     javac += ["-Xlint:all,-classfile,-path,-serial,-try", "-Werror", "-cp", ":".join(map(str, [*needs, *flink_jars()]))]
     key = b"".join(file.read_bytes() for file in files) + repr(javac).encode()
-    return cached(name, key, lambda folder: subprocess.run([*javac, "-d", folder, *files], check=True))
+
+    def make(folder: Path) -> None:
+        assert subprocess.call([*javac, "-d", folder, *files]) == 0, f"javac refused {source}"
+
+    return cached(name, key, make)
 
 
 @cache

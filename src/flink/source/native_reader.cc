@@ -104,7 +104,7 @@ CALVE_JNI(jlong, NativePins, open, jlong table, jstring name) {
   });
 }
 
-CALVE_JNI(void, NativePins, hold, jlong pins, jstring cursor) {
+CALVE_JNI(void, NativePins, pin, jlong pins, jstring cursor) {
   Guarded(env, [&] { FromHandle<CursorPins>(pins)->Hold(ParseCursor(FromJava(env, cursor))); });
 }
 

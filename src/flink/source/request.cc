@@ -218,14 +218,14 @@ void RequireRequestedColumns(const Table& table, const SourceRequest& request, c
   });
 }
 
-CALVE_JNI(jstring, ReadRequest, resolve, jlong table, jstring metadata_table, jobjectArray options, jboolean own) {
+CALVE_JNI(jstring, NativePlanner, resolve, jlong table, jstring metadata_table, jobjectArray options, jboolean own) {
   return Guarded(env, [&] {
     return ToJava(env, ResolveSource(*FromHandle<Table>(table), FromJava(env, metadata_table),
                                      PropertiesFromJava(env, options), own == JNI_TRUE));
   });
 }
 
-CALVE_JNI(jobjectArray, ReadRequest, offsets, jlong table, jstring stream, jstring topic) {
+CALVE_JNI(jobjectArray, NativePlanner, offsets, jlong table, jstring stream, jstring topic) {
   return Guarded(env, [&] {
     const TopicPosition position = OffsetsAtHead(*FromHandle<Table>(table), FromJava(env, stream), FromJava(env, topic));
     std::vector<std::string> offsets;

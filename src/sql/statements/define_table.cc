@@ -1,27 +1,15 @@
 #include "sql/statements/define_table.h"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 #include "sql/statements/objects.h"
 #include "sql/text/place.h"
-#include "storage/location.h"
 #include "table/change/file_changes.h"
 #include "table/change/replace_table.h"
 #include "table/commit/carried_progress.h"
 
 namespace calve {
 namespace {
-
-// A table's definition by the names of its columns.
-struct TableOutline {
-  Schema schema;
-  std::vector<std::string> key;
-  std::vector<PartitionTerm> partitioning;
-  std::vector<SortTerm> sort_order;
-  Properties properties;
-};
 
 void CopyOutline(Scope& scope, const CreateTableStatement& statement, const LikeClause& like, TableOutline& outline) {
   const FullName name = scope.Resolve(like.name);
@@ -62,56 +50,11 @@ void AddDeclaredColumns(const CreateTableStatement& statement, std::vector<Field
 void AddProperties(const Properties& catalog, const CreateTableStatement& statement, Properties& properties) {
   for (const auto& [key, value] : statement.options.values) properties[key] = value;
   if (!statement.comment.empty()) properties["comment"] = statement.comment;
-  constexpr std::string_view kDefault = "table-default.";
-  constexpr std::string_view kOverride = "table-override.";
-  for (const auto& [key, value] : catalog) {
-    if (key.starts_with(kDefault)) properties.emplace(key.substr(kDefault.size()), value);
-    if (key.starts_with(kOverride)) properties[key.substr(kOverride.size())] = value;
-  }
+  ApplyCatalogDefaults(catalog, properties);
   properties.erase("location");
   for (const auto& [key, offset] : statement.options.offsets) {
     if (key.starts_with(kProgressKey)) statement.source.FailAt(offset, "this property records streams' positions");
   }
-}
-
-TableDefinition BindOutline(TableOutline outline) {
-  TableDefinition definition{.schema = std::move(outline.schema), .properties = std::move(outline.properties)};
-  Schema& schema = definition.schema;
-  for (Field& field : schema.fields) {
-    const auto names_it = [&](const std::string& key) { return FoldName(key) == FoldName(field.name); };
-    field.required |= std::ranges::any_of(outline.key, names_it);
-  }
-  AssignFreshIds(schema.fields, 0);
-  const auto id_of = [&](const std::string& path, std::string_view use) {
-    const Field* field = schema.FindField(std::string_view(path));
-    if (field == nullptr) Fail(ErrorKind::kUsage, "the {} names {}, but there is no such column", use, Quote(path));
-    return field->id;
-  };
-  for (const std::string& path : outline.key) schema.identifier_field_ids.push_back(id_of(path, "primary key"));
-  definition.spec = BindPartitionTerms(outline.partitioning, schema);
-  for (const SortTerm& sort : outline.sort_order) {
-    definition.sort_order.fields.push_back({.source_id = id_of(sort.term.column, "sort order"),
-                                            .transform = sort.term.transform,
-                                            .ascending = sort.ascending,
-                                            .nulls_first = sort.nulls_first});
-  }
-  return definition;
-}
-
-// Two tables in one folder would each take the other's files for orphans.
-Change MoveNewTable(const Scope& scope, const FullName& name, const std::string& location) {
-  const bool is_hadoop = ToLower(GetString(scope.CatalogNamed(name.catalog).config.properties, "type")) == "hadoop";
-  return [location = LocationToRecord(location), is_hadoop](Attempt& attempt) {
-    if (location == attempt.metadata().location) return;
-    if (attempt.table().exists()) Fail(ErrorKind::kUsage, "a table that is replaced keeps its location");
-    if (is_hadoop) Fail(ErrorKind::kUsage, "a Hadoop catalog keeps this table at {}", attempt.metadata().location);
-    for (const FileInfo& file : attempt.storage().List(JoinLocation(location, "metadata"))) {
-      if (!FileNameOf(file.location).contains(".metadata.json")) continue;
-      Fail(ErrorKind::kAlreadyExists, "{} holds a table already. CALL system.register_table adds it to a catalog",
-           location);
-    }
-    attempt.Stage({update::SetLocation{location}});
-  };
 }
 
 }  // namespace
@@ -168,7 +111,7 @@ Change DefineTable(Scope& scope, const CreateTableStatement& statement, std::vec
   Change define = statement.or_replace ? ReplaceTable(std::move(definition)) : CreateTable(std::move(definition));
   const std::string location = GetString(statement.options.values, "location", statement.location);
   if (location.empty()) return define;
-  return Transaction({std::move(define), MoveNewTable(scope, name, location)});
+  return Transaction({std::move(define), MoveNewTable(scope.CatalogNamed(name.catalog).config.properties, location)});
 }
 
 }  // namespace calve

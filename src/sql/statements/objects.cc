@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sql/text/place.h"
+#include "table/change/table_outline.h"
 
 namespace calve {
 namespace {
@@ -17,13 +18,6 @@ class DroppingSink final : public ResultSink {
   void End() override {}
   void Remark(const std::string& /*text*/) override {}
 };
-
-bool IsClientSetting(std::string_view key) {
-  static constexpr auto kClients = std::to_array<std::string_view>(
-      {"s3.", "gcs.", "adls.", "client.", "glue.", "jdbc.", "rest.", "header.", "properties.", "fs."});
-  return key == "token" || key == "credential" || key == "password" ||
-         std::ranges::any_of(kClients, [&](std::string_view prefix) { return key.starts_with(prefix); });
-}
 
 }  // namespace
 

@@ -57,7 +57,7 @@ public final class HistorySource
 
   private HybridSource<RowData> both(Map<Integer, Long> from) {
     Continuation rest = continuation;
-    return HybridSource.builder(history).addSource(context -> rest.from(from), getBoundedness()).build();
+    return HybridSource.<RowData, SplitEnumerator<?, ?>>builder(history).<SplitEnumerator<?, ?>, Source<RowData, ?, ?>>addSource(context -> rest.from(from), getBoundedness()).build();
   }
 
   @Override

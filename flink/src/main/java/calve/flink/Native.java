@@ -25,9 +25,10 @@ final class Native {
     }
     String library = System.getProperty(LIBRARY_PROPERTY);
     if (library == null) {
-      throw new CalveException(CalveException.Kind.USAGE, "set -D" + LIBRARY_PROPERTY);
+      BundledLibrary.load();
+    } else {
+      System.load(Path.of(library).toAbsolutePath().toString());
     }
-    System.load(Path.of(library).toAbsolutePath().toString());
     loaded = true;
   }
 

@@ -17,7 +17,7 @@ final class NativePins extends NativeHandle {
     if (position.equals(committed)) {
       tidy(handle);
     }
-    hold(handle, position);
+    pin(handle, position);
     held.put(checkpoint, position);
   }
 
@@ -32,7 +32,7 @@ final class NativePins extends NativeHandle {
 
   private static native long open(long table, String consumer);
 
-  private static native void hold(long pins, String cursor);
+  private static native void pin(long pins, String cursor);
 
   private static native void noteCommitted(long pins, String cursor);
 

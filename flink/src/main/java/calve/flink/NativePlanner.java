@@ -11,6 +11,10 @@ final class NativePlanner extends NativeHandle {
     return plan(handle, position);
   }
 
+  static native String resolve(long table, String metadataTable, String[] options, boolean ownSchema);
+
+  static native String[] offsets(long table, String stream, String topic);
+
   private static native long open(long table, String request);
 
   private static native String[] plan(long planner, String position);

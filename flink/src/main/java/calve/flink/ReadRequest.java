@@ -43,7 +43,7 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
 
   /** With all columns. An old snapshot has its own schema if {@code ownSchema}, and otherwise the table's. */
   static ReadRequest resolve(NativeTable table, String metadataTable, Map<String, String> options, boolean ownSchema) {
-    String settled = resolve(table.handle, metadataTable, Native.flatten(options), ownSchema);
+    String settled = NativePlanner.resolve(table.handle, metadataTable, Native.flatten(options), ownSchema);
     Duration interval = TimeUtils.parseDuration(options.getOrDefault("monitor-interval", "1s"));
     if (interval.toMillis() <= 0) {
       throw new ValidationException("'monitor-interval' must be at least 1ms");
@@ -55,7 +55,7 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
   /** Where the table's current snapshot stands in each partition of a topic. */
   static Map<Integer, Long> offsetsAtHead(NativeTable table, String stream, String topic) {
     Map<Integer, Long> offsets = new TreeMap<>();
-    for (String offset : offsets(table.handle, stream, topic)) {
+    for (String offset : NativePlanner.offsets(table.handle, stream, topic)) {
       offsets.put(offsets.size(), Long.parseLong(offset));
     }
     return offsets;
@@ -154,8 +154,4 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
     json.set("filters", Json.of(filters));
     return json.toString();
   }
-
-  private static native String resolve(long table, String metadataTable, String[] options, boolean ownSchema);
-
-  private static native String[] offsets(long table, String stream, String topic);
 }
