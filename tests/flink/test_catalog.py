@@ -132,7 +132,9 @@ def test_metadata_tables_and_procedures(flink, calve):
 
     assert flink.run(f"CALL sys.rollback_to_snapshot('db.t', {ids[1]})") == [(ids[2], ids[1])]
     assert flink.run("CALL lake.`system`.rewrite_data_files(`table` => 'db.t')")[0][:2] == (2, 1)
-    expire = "CALL sys.expire_snapshots(`table` => 'db.t', older_than => TIMESTAMP '{}-01-01 00:00:00', retain_last => 1)"
+    expire = (
+        "CALL sys.expire_snapshots(`table` => 'db.t', older_than => TIMESTAMP '{}-01-01 00:00:00', retain_last => 1)"
+    )
     assert flink.run(expire.format(2001))[0][0] == 0
     assert flink.run(expire.format(2999))[0][0] == 3
     assert len(calve.pyiceberg("db.t").snapshots()) == 1

@@ -121,7 +121,9 @@ def test_pushdown_spares_files(flink, calve):
 def test_large_files_are_split_and_deletes_apply(flink, calve, version):
     dice = random.Random(version)
     rows = [{"id": n, "noise": dice.randbytes(2500).hex()} for n in range(3000)]
-    properties = [f"--property={text}" for text in (f"format-version={version}", "write.parquet.row-group-size-bytes=1048576")]
+    properties = [
+        f"--property={text}" for text in (f"format-version={version}", "write.parquet.row-group-size-bytes=1048576")
+    ]
     load(calve, rows, "--key", "id", "--threads", 1, *properties)
     load(calve, [{"id": n, "noise": "new"} for n in range(0, 3000, 100)], "--key", "id")
     assert max(len(task.file.split_offsets) for task in calve.pyiceberg("db.t").scan().plan_files()) > 2

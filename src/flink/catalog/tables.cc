@@ -7,6 +7,7 @@
 #include "flink/catalog/stored_options.h"
 #include "flink/opening.h"
 #include "spec/codec/json.h"
+#include "spec/name_mapping.h"
 #include "table/change/file_changes.h"
 #include "table/change/table_outline.h"
 #include "table/commit/carried_progress.h"
@@ -49,7 +50,9 @@ std::string DescribeForFlink(const Table& table, const std::string& metadata_tab
   const ChosenSnapshot chosen = ChooseSnapshot(table, at);
   WriteSchemaJson(out, *chosen.schema);
   Properties options = table.metadata().properties;
-  std::erase_if(options, [](const auto& entry) { return IsPropertyOfContents(entry.first); });
+  // CREATE TABLE LIKE would copy these, and most describe this table's rows.
+  std::erase_if(options, [](const auto& entry) { return entry.first.starts_with("calve."); });
+  options.erase(std::string(kNameMappingProperty));
   for (auto& [key, shown] : Redacted(options)) {
     if (IsClientSetting(key)) options[key] = std::move(shown);
   }

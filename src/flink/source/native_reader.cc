@@ -71,7 +71,8 @@ struct OpenReader {
 
 CALVE_JNI(jlong, NativeReader, open, jlong table, jstring request) {
   return Guarded(env, [&] {
-    return NewHandle(std::make_shared<OpenReader>(*FromHandle<Table>(table), ParseSourceRequest(FromJava(env, request))));
+    return NewHandle(
+        std::make_shared<OpenReader>(*FromHandle<Table>(table), ParseSourceRequest(FromJava(env, request))));
   });
 }
 

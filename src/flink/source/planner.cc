@@ -59,7 +59,8 @@ class SplitPlanner {
     table_.Refresh();
     RequireSameTable(table_, position.table_uuid);
     if (request_.is_ordered && !position.is_ordered) {
-      Fail(ErrorKind::kUsage, "the state of this read of {} was saved without 'changelog' and 'consumer'", table_.Label());
+      Fail(ErrorKind::kUsage, "the state of this read of {} was saved without 'changelog' and 'consumer'",
+           table_.Label());
     }
     if (!position.metadata_location.empty()) {
       out.insert(out.end(), {SplitOf(InspectionWork{position.metadata_location, position.at}), "0"});

@@ -227,7 +227,8 @@ CALVE_JNI(jstring, NativePlanner, resolve, jlong table, jstring metadata_table, 
 
 CALVE_JNI(jobjectArray, NativePlanner, offsets, jlong table, jstring stream, jstring topic) {
   return Guarded(env, [&] {
-    const TopicPosition position = OffsetsAtHead(*FromHandle<Table>(table), FromJava(env, stream), FromJava(env, topic));
+    const TopicPosition position =
+        OffsetsAtHead(*FromHandle<Table>(table), FromJava(env, stream), FromJava(env, topic));
     std::vector<std::string> offsets;
     offsets.reserve(position.partitions.size());
     for (const PartitionPosition& partition : position.partitions) offsets.push_back(std::to_string(partition.offset));

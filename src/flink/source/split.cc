@@ -43,7 +43,8 @@ void WriteEntry(JsonWriter& out, const ManifestEntry& entry) {
   out.MemberIfAny("sequence", entry.sequence_number).MemberIfAny("first-row-id", file.first_row_id);
   out.MemberIfAny("key-metadata", ToHex(file.key_metadata)).MemberIfAny("data-file", file.referenced_data_file);
   out.MemberIfAny("offset", file.content_offset).MemberIfAny("length", file.content_size);
-  out.ArrayMember("partition", file.partition, [](JsonWriter& to, const Value& value) { to.String(TaggedValue(value)); });
+  out.ArrayMember("partition", file.partition,
+                  [](JsonWriter& to, const Value& value) { to.String(TaggedValue(value)); });
   if (!file.equality_ids.empty()) WriteIdsMember(out, "equality-ids", file.equality_ids);
   out.EndObject();
 }
@@ -90,7 +91,10 @@ std::string SerializeSplit(const SourceSplit& split) {
   if (const auto* files = std::get_if<FilesWork>(&split.work)) {
     out.Member("kind", "files").Member("snapshot", files->snapshot_id).ArrayMember("pieces", files->pieces, WritePiece);
   } else if (const auto* changes = std::get_if<ChangesWork>(&split.work)) {
-    out.Member("kind", "changes").MemberIfAny("snapshot", changes->to).Key("skips-history").Bool(changes->skips_history);
+    out.Member("kind", "changes")
+        .MemberIfAny("snapshot", changes->to)
+        .Key("skips-history")
+        .Bool(changes->skips_history);
   } else {
     const auto& inspection = std::get<InspectionWork>(split.work);
     out.Member("kind", "inspection").MemberIfAny("snapshot", inspection.snapshot_id);

@@ -202,11 +202,12 @@ class InspectionCursor final : public RowsCursor {
     ScanOptions options{.limit = request.limit, .at = {.snapshot_id = work.snapshot_id}};
     for (const Field& field : projection.fields) options.columns.push_back(field.name);
     const ColumnPicker pick(request);
-    MetadataScan(std::move(table), request.metadata_table, options).Read([&, skip = given_](const Batch& batch) mutable {
-      const int64_t skipped = std::min(skip, batch->num_rows());
-      skip -= skipped;
-      batches_.push_back(pick(*ReadAs(projection, *batch))->Slice(skipped));
-    });
+    MetadataScan(std::move(table), request.metadata_table, options)
+        .Read([&, skip = given_](const Batch& batch) mutable {
+          const int64_t skipped = std::min(skip, batch->num_rows());
+          skip -= skipped;
+          batches_.push_back(pick(*ReadAs(projection, *batch))->Slice(skipped));
+        });
   }
 
   std::optional<SourceRows> Next() override {

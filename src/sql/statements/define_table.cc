@@ -1,11 +1,14 @@
 #include "sql/statements/define_table.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "sql/statements/objects.h"
 #include "sql/text/place.h"
 #include "table/change/file_changes.h"
 #include "table/change/replace_table.h"
+#include "table/change/table_outline.h"
 #include "table/commit/carried_progress.h"
 
 namespace calve {

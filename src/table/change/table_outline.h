@@ -27,9 +27,6 @@ void ApplyCatalogDefaults(const Properties& catalog, Properties& properties);
 // To follow a creation in one transaction. `catalog` is the catalog's properties.
 Change MoveNewTable(const Properties& catalog, const std::string& location);
 
-// Whether a property describes the rows or files of its table, and so is not part of a definition.
-bool IsPropertyOfContents(std::string_view key);
-
 // Whether a property is for the client of a store or a catalog.
 bool IsClientSetting(std::string_view key);
 

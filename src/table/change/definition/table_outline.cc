@@ -58,14 +58,6 @@ Change MoveNewTable(const Properties& catalog, const std::string& location) {
   };
 }
 
-bool IsPropertyOfContents(std::string_view key) {
-  static constexpr auto kSettings =
-      std::to_array<std::string_view>({"calve.compaction.", "calve.history.", "calve.orphans.", "calve.statistics.",
-                                       "calve.upkeep.cpu-percent", "calve.upkeep.enabled"});
-  if (!key.starts_with("calve.")) return key == "schema.name-mapping.default";
-  return std::ranges::none_of(kSettings, [&](std::string_view start) { return key.starts_with(start); });
-}
-
 bool IsClientSetting(std::string_view key) {
   static constexpr auto kClients = std::to_array<std::string_view>(
       {"s3.", "gcs.", "adls.", "client.", "glue.", "jdbc.", "rest.", "header.", "properties.", "fs."});

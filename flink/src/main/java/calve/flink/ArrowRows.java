@@ -96,7 +96,7 @@ final class ArrowRows {
       case VARIANT -> variants();
       case ROW -> rows(type.getChildren());
       case ARRAY -> lists(values, nextArray(((ArrayType) type).getElementType()));
-      case MAP -> maps(values, nextArray(RowType.of(type.getChildren().toArray(LogicalType[]::new))));
+      case MAP -> maps(values, nextArray(RowType.of(type.getChildren().toArray(LogicalType[] ::new))));
       default -> throw new IllegalArgumentException("no Iceberg type is read as " + type);
     };
   }
@@ -106,7 +106,8 @@ final class ArrowRows {
       return at -> DecimalData.fromUnscaledLong(values.getLong(at * 16), type.getPrecision(), type.getScale());
     }
     return at -> {
-      byte[] bigEndian = ByteBuffer.allocate(16).putLong(values.getLong(at * 16 + 8)).putLong(values.getLong(at * 16)).array();
+      byte[] bigEndian =
+          ByteBuffer.allocate(16).putLong(values.getLong(at * 16 + 8)).putLong(values.getLong(at * 16)).array();
       return DecimalData.fromUnscaledBytes(bigEndian, type.getPrecision(), type.getScale());
     };
   }

@@ -85,8 +85,9 @@ final class CalveCatalog extends TablesOnlyCatalog {
 
   @Override
   public CatalogDatabase getDatabase(String database) throws DatabaseNotExistException {
-    Map<String, String> properties = Native.unflatten(ofDatabase(database, () -> Databases.properties(catalog.handle, database))
-        .orElseThrow(() -> new DatabaseNotExistException(name, database)));
+    Map<String, String> properties =
+        Native.unflatten(ofDatabase(database, () -> Databases.properties(catalog.handle, database))
+                .orElseThrow(() -> new DatabaseNotExistException(name, database)));
     String comment = properties.remove("comment");
     return new CatalogDatabaseImpl(properties, comment);
   }
@@ -108,7 +109,8 @@ final class CalveCatalog extends TablesOnlyCatalog {
   }
 
   @Override
-  public void alterDatabase(String database, CatalogDatabase definition, boolean mayLack) throws DatabaseNotExistException {
+  public void alterDatabase(String database, CatalogDatabase definition, boolean mayLack)
+      throws DatabaseNotExistException {
     if (databaseExists(database)) {
       Databases.replaceProperties(catalog.handle, database, propertiesOf(definition));
     } else if (!mayLack) {
@@ -134,7 +136,7 @@ final class CalveCatalog extends TablesOnlyCatalog {
   @Override
   public List<String> listTables(String database) throws DatabaseNotExistException {
     return List.of(ofDatabase(database, () -> Databases.tables(catalog.handle, database))
-        .orElseThrow(() -> new DatabaseNotExistException(name, database)));
+            .orElseThrow(() -> new DatabaseNotExistException(name, database)));
   }
 
   private NativeTable require(ObjectPath path) throws TableNotExistException {
@@ -236,7 +238,8 @@ final class CalveCatalog extends TablesOnlyCatalog {
 
   @Override
   public Procedure getProcedure(ObjectPath path) throws ProcedureNotExistException {
-    Procedure procedure = Procedures.in(path.getDatabaseName(), this).get(path.getObjectName().toLowerCase(Locale.ROOT));
+    Procedure procedure =
+        Procedures.in(path.getDatabaseName(), this).get(path.getObjectName().toLowerCase(Locale.ROOT));
     if (procedure == null) {
       throw new ProcedureNotExistException(name, path);
     }

@@ -28,7 +28,8 @@ final class CalveEnumerator implements SplitEnumerator<CalveSplit, EnumeratorSta
   private volatile NativePlanner planner;
   private volatile boolean isClosed;
 
-  CalveEnumerator(CalveTable table, ReadRequest request, SplitEnumeratorContext<CalveSplit> context, EnumeratorState state) {
+  CalveEnumerator(
+      CalveTable table, ReadRequest request, SplitEnumeratorContext<CalveSplit> context, EnumeratorState state) {
     this.table = table;
     this.request = request;
     this.context = context;
@@ -74,7 +75,8 @@ final class CalveEnumerator implements SplitEnumerator<CalveSplit, EnumeratorSta
     if (isClosed) {
       return;
     }
-    if (failure instanceof CalveException fault && fault.kind() == CalveException.Kind.UNAVAILABLE && !request.isBounded()) {
+    if (failure instanceof CalveException fault && fault.kind() == CalveException.Kind.UNAVAILABLE
+        && !request.isBounded()) {
       LOG.warn("will try again to plan {}: {}", table, fault.getMessage());
       return;
     }

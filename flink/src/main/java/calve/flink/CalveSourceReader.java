@@ -41,8 +41,8 @@ final class CalveSourceReader
   private NativePins pins;
 
   CalveSourceReader(CalveTable table, ReadRequest request, SourceReaderContext context) {
-    super(new Fetchers(table, request, context.getConfiguration()),
-        CalveSourceReader::emit, context.getConfiguration(), context);
+    super(new Fetchers(table, request, context.getConfiguration()), CalveSourceReader::emit, context.getConfiguration(),
+        context);
     this.table = table;
     consumer = request.consumer();
   }

@@ -57,7 +57,8 @@ public final class CalveTableFactory implements DynamicTableSourceFactory, Dynam
       }
       RowType columns = (RowType) context.getPhysicalRowDataType().getLogicalType();
       ReadRequest request =
-          ReadRequest.resolve(table, name.metadataTable(), options, declared.getSnapshot().isPresent()).declare(columns);
+          ReadRequest.resolve(table, name.metadataTable(), options, declared.getSnapshot().isPresent())
+              .declare(columns);
       if (options.keySet().stream().anyMatch(key -> key.startsWith(KafkaAfterHistory.PREFIX))) {
         return KafkaAfterHistory.create(context, table, new CalveSource(place, request));
       }

@@ -22,14 +22,14 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Writes Flink's filters as Calve's predicates. One is left out unless it passes every row that Flink's would, and Flink
- * still tests each row.
+ * Writes Flink's filters as Calve's predicates. One is left out unless it passes every row that Flink's would, and
+ * Flink still tests each row.
  */
 final class FilterText {
-  private static final Map<FunctionDefinition, String> SIGNS = Map.of(BuiltInFunctionDefinitions.EQUALS, "=",
-      BuiltInFunctionDefinitions.NOT_EQUALS, "<>", BuiltInFunctionDefinitions.LESS_THAN, "<",
-      BuiltInFunctionDefinitions.LESS_THAN_OR_EQUAL, "<=", BuiltInFunctionDefinitions.GREATER_THAN, ">",
-      BuiltInFunctionDefinitions.GREATER_THAN_OR_EQUAL, ">=");
+  private static final Map<FunctionDefinition, String> SIGNS =
+      Map.of(BuiltInFunctionDefinitions.EQUALS, "=", BuiltInFunctionDefinitions.NOT_EQUALS, "<>",
+          BuiltInFunctionDefinitions.LESS_THAN, "<", BuiltInFunctionDefinitions.LESS_THAN_OR_EQUAL,
+          "<=", BuiltInFunctionDefinitions.GREATER_THAN, ">", BuiltInFunctionDefinitions.GREATER_THAN_OR_EQUAL, ">=");
 
   private final RowType table;
   private final Map<String, List<String>> paths;
@@ -130,7 +130,8 @@ final class FilterText {
       case VARCHAR -> value instanceof String text ? quoted(text, "'") : null;
       case DATE -> value instanceof LocalDate ? "DATE '" + value + "'" : null;
       case TIMESTAMP_WITHOUT_TIME_ZONE ->
-        value instanceof LocalDateTime time ? "TIMESTAMP '" + DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(time) + "'" : null;
+        value instanceof LocalDateTime time ? "TIMESTAMP '" + DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(time) + "'"
+                                            : null;
       case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> value instanceof Instant ? "TIMESTAMPTZ '" + value + "'" : null;
       default -> null;
     };

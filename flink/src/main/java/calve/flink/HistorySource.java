@@ -57,7 +57,9 @@ public final class HistorySource
 
   private HybridSource<RowData> both(Map<Integer, Long> from) {
     Continuation rest = continuation;
-    return HybridSource.<RowData, SplitEnumerator<?, ?>>builder(history).<SplitEnumerator<?, ?>, Source<RowData, ?, ?>>addSource(context -> rest.from(from), getBoundedness()).build();
+    return HybridSource.<RowData, SplitEnumerator<?, ?>>builder(history)
+        .<SplitEnumerator<?, ?>, Source<RowData, ?, ?>>addSource(context -> rest.from(from), getBoundedness())
+        .build();
   }
 
   @Override
@@ -106,7 +108,8 @@ public final class HistorySource
     });
   }
 
-  private record Enumerator(Map<Integer, Long> offsets, SplitEnumerator<HybridSourceSplit, HybridSourceEnumeratorState> inner)
+  private record
+      Enumerator(Map<Integer, Long> offsets, SplitEnumerator<HybridSourceSplit, HybridSourceEnumeratorState> inner)
       implements SplitEnumerator<HybridSourceSplit, State> {
     @Override
     public State snapshotState(long checkpoint) throws Exception {

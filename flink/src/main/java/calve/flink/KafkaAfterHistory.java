@@ -39,8 +39,8 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
   static final String PREFIX = "kafka.";
   static final String STREAM = "scan.history.stream";
 
-  private static final List<String> OTHER_STARTS = List.of("streaming", "snapshot-id", "as-of-timestamp", "tag", "branch",
-      "start", "end-", "changelog", PREFIX + "scan.startup.", PREFIX + "scan.bounded.");
+  private static final List<String> OTHER_STARTS = List.of("streaming", "snapshot-id", "as-of-timestamp", "tag",
+      "branch", "start", "end-", "changelog", PREFIX + "scan.startup.", PREFIX + "scan.bounded.");
 
   static KafkaAfterHistory create(DynamicTableFactory.Context context, NativeTable table, CalveSource history) {
     Map<String, String> given = context.getCatalogTable().getOptions();
@@ -57,11 +57,16 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
       throw new ValidationException("to go on from Kafka, give one 'kafka.topic' and no time travel");
     }
     Map<Integer, Long> offsets = ReadRequest.offsetsAtHead(table, given.getOrDefault(STREAM, ""), options.get("topic"));
-    List<String> key = context.getCatalogTable().getResolvedSchema().getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of());
+    List<String> key = context.getCatalogTable()
+                           .getResolvedSchema()
+                           .getPrimaryKey()
+                           .map(UniqueConstraint::getColumns)
+                           .orElse(List.of());
     Topic topic = new Topic(context.getObjectIdentifier(), history.rowType(), options);
     ChangelogMode changes = topic.table(offsets, context.getClassLoader()).getChangelogMode();
     if (!key.isEmpty() && changes.containsOnly(RowKind.INSERT)) {
-      throw new ValidationException("the table has a key, so the topic needs a format of changes, such as debezium-json");
+      throw new ValidationException(
+          "the table has a key, so the topic needs a format of changes, such as debezium-json");
     }
     return new KafkaAfterHistory(new HistorySource(history, offsets, topic), changes);
   }
@@ -72,11 +77,15 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
       Map<String, String> all = new HashMap<>(options);
       all.put("connector", "kafka");
       all.put("scan.startup.mode", offsets.isEmpty() ? "earliest-offset" : "specific-offsets");
-      all.put("scan.startup.specific-offsets", offsets.entrySet().stream()
-          .map(entry -> "partition:" + entry.getKey() + ",offset:" + entry.getValue()).collect(Collectors.joining(";")));
+      all.put("scan.startup.specific-offsets",
+          offsets.entrySet()
+              .stream()
+              .map(entry -> "partition:" + entry.getKey() + ",offset:" + entry.getValue())
+              .collect(Collectors.joining(";")));
       DataType row = TypeConversions.fromLogicalToDataType(columns);
       ResolvedSchema schema = ResolvedSchema.physical(DataType.getFieldNames(row), DataType.getFieldDataTypes(row));
-      CatalogTable table = CatalogTable.newBuilder().schema(Schema.newBuilder().fromResolvedSchema(schema).build()).options(all).build();
+      CatalogTable table =
+          CatalogTable.newBuilder().schema(Schema.newBuilder().fromResolvedSchema(schema).build()).options(all).build();
       return (ScanTableSource) FactoryUtil.createDynamicTableSource(
           null, name, new ResolvedCatalogTable(table, schema), Map.of(), new Configuration(), loader, true);
     }
@@ -86,9 +95,9 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
     @SuppressWarnings("unchecked")
     public Source<RowData, ?, ?> from(Map<Integer, Long> offsets) {
       ScanRuntimeProvider provider = table(offsets, Thread.currentThread().getContextClassLoader())
-          .getScanRuntimeProvider(ScanRuntimeProviderContext.INSTANCE);
-      DataStream<RowData> stream =
-          ((DataStreamScanProvider) provider).produceDataStream(uid -> Optional.empty(), new StreamExecutionEnvironment());
+                                         .getScanRuntimeProvider(ScanRuntimeProviderContext.INSTANCE);
+      DataStream<RowData> stream = ((DataStreamScanProvider) provider)
+                                       .produceDataStream(uid -> Optional.empty(), new StreamExecutionEnvironment());
       return ((SourceTransformation<RowData, ?, ?>) stream.getTransformation()).getSource();
     }
   }

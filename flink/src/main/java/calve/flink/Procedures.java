@@ -43,7 +43,8 @@ public final class Procedures {
       this.catalog = catalog;
     }
 
-    public @DataTypeHint("ROW<rewritten_data_files_count BIGINT, added_data_files_count BIGINT, rewritten_bytes_count BIGINT>")
+    public @DataTypeHint(
+        "ROW<rewritten_data_files_count BIGINT, added_data_files_count BIGINT, rewritten_bytes_count BIGINT>")
     Row[] call(ProcedureContext context, @ArgumentHint(name = "table") String table,
         @ArgumentHint(name = "where", isOptional = true) String where,
         @ArgumentHint(name = "sort_order", isOptional = true) String sortOrder,
@@ -62,8 +63,8 @@ public final class Procedures {
 
     public @DataTypeHint("ROW<expired_snapshots_count BIGINT, deleted_files_count BIGINT, waiting_files_count BIGINT>")
     Row[] call(ProcedureContext context, @ArgumentHint(name = "table") String table,
-        @ArgumentHint(name = "older_than", isOptional = true, type = @DataTypeHint("TIMESTAMP_LTZ(3)")) Instant olderThan,
-        @ArgumentHint(name = "retain_last", isOptional = true) Integer retainLast) {
+        @ArgumentHint(name = "older_than", isOptional = true, type = @DataTypeHint("TIMESTAMP_LTZ(3)"))
+        Instant olderThan, @ArgumentHint(name = "retain_last", isOptional = true) Integer retainLast) {
       if (retainLast != null && retainLast < 1) {
         throw new ValidationException("retain_last must be at least 1");
       }

@@ -27,10 +27,10 @@ import org.apache.flink.util.TimeUtils;
  */
 record ReadRequest(String settled, Duration pollInterval, List<List<String>> columns, List<String> filters, long limit)
     implements Serializable {
-  private static final Set<String> OPTIONS = new TreeSet<>(List.of("streaming", "monitor-interval", "changelog",
-      "consumer", "snapshot-id", "as-of-timestamp", "tag", "branch", "starting-strategy", "start-snapshot-id",
-      "start-tag", "start-snapshot-timestamp", "end-snapshot-id", "end-tag", "split-size", "scan.parallelism",
-      KafkaAfterHistory.STREAM));
+  private static final Set<String> OPTIONS =
+      new TreeSet<>(List.of("streaming", "monitor-interval", "changelog", "consumer", "snapshot-id", "as-of-timestamp",
+          "tag", "branch", "starting-strategy", "start-snapshot-id", "start-tag", "start-snapshot-timestamp",
+          "end-snapshot-id", "end-tag", "split-size", "scan.parallelism", KafkaAfterHistory.STREAM));
 
   /** A misspelt option would otherwise read the wrong rows in silence. */
   static void refuseUnknown(Set<String> options) {
@@ -70,7 +70,8 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
   }
 
   ReadRequest where(List<String> more) {
-    return new ReadRequest(settled, pollInterval, columns, Stream.concat(filters.stream(), more.stream()).toList(), limit);
+    return new ReadRequest(
+        settled, pollInterval, columns, Stream.concat(filters.stream(), more.stream()).toList(), limit);
   }
 
   ReadRequest limit(long rows) {

@@ -41,7 +41,7 @@ final class Tables {
     }
 
     String[] parts() {
-      return Stream.concat(Stream.of(database.split("\\.", -1)), Stream.of(table)).toArray(String[]::new);
+      return Stream.concat(Stream.of(database.split("\\.", -1)), Stream.of(table)).toArray(String[] ::new);
     }
 
     /** As parts(), for a statement that changes the table. */
@@ -83,11 +83,13 @@ final class Tables {
     }
     Map<String, String> options = new LinkedHashMap<>(table.getOptions());
     if (options.containsKey("connector")) {
-      throw new ValidationException("a Calve catalog keeps only Iceberg tables. For a 'connector', use CREATE TEMPORARY TABLE");
+      throw new ValidationException(
+          "a Calve catalog keeps only Iceberg tables. For a 'connector', use CREATE TEMPORARY TABLE");
     }
     ResolvedSchema schema = table.getResolvedSchema();
     if (!schema.getWatermarkSpecs().isEmpty()) {
-      throw new ValidationException("an Iceberg table has no WATERMARK. Use a temporary table with 'connector'='calve'");
+      throw new ValidationException(
+          "an Iceberg table has no WATERMARK. Use a temporary table with 'connector'='calve'");
     }
     if (!table.getComment().isEmpty()) {
       options.put(COMMENT, table.getComment());
