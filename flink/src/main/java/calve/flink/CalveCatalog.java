@@ -160,9 +160,10 @@ final class CalveCatalog extends TablesOnlyCatalog {
     return Tables.toFlink(describe(path, asOfMillis), asOfMillis);
   }
 
+  /** Without a count of rows Flink would ask for partitions, so an unknown one is what Flink assumes anyway. */
   @Override
   public CatalogTableStatistics getTableStatistics(ObjectPath path) throws TableNotExistException {
-    return new CatalogTableStatistics(describe(path, null).path("rows").asLong(-1), -1, -1, -1);
+    return new CatalogTableStatistics(describe(path, null).path("rows").asLong(100_000_000), -1, -1, -1);
   }
 
   @Override
