@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from bench import cdc, commits, ingest, plan, remote, scan, tpch, upkeep
+from bench import cdc, commits, flink, ingest, plan, remote, scan, tpch, upkeep
 from bench.harness import BenchmarkError, pin_to_cores, positive, report_targets
 
 BENCHMARKS = {
     "cdc": cdc,
     "commits": commits,
+    "flink": flink,
     "ingest": ingest,
     "plan": plan,
     "remote": remote,

@@ -123,8 +123,8 @@ class Catalog {
   virtual std::vector<TableName> ListViews(const Namespace& space);
   virtual std::optional<StoredView> LoadView(const TableName& name);
 
-  // Makes `version` current, and sets `properties`. A null `base` creates the view: kAlreadyExists if a table or a view
-  // has the name. kConflict if `base` has been dropped or replaced.
+  // Makes `version` current, and adds `properties` to those of `base`. A null `base` creates the view: kAlreadyExists
+  // if a table or a view has the name. kConflict if `base` has been dropped or replaced.
   virtual void PutView(const TableName& name, const StoredView* base, const ViewVersion& version, const Schema& schema,
                        const Properties& properties);
 

@@ -60,8 +60,7 @@ def test_rows_appear_when_their_checkpoint_or_a_later_one_completes(sink, calve)
     assert [summary["calve.checkpoint"] for summary in summaries] == ["1", "2", "3"]
     assert sink.files("pending/*") == []
     calve.run("check", "db.t")
-    calve.run("describe", "db.t")
-    assert "flink:one" in calve.run("stream", "list", "db.t", "--output", "json").stdout
+    assert "-3 of flink:one" in calve.run("describe", "db.t").stdout
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -203,6 +202,14 @@ def test_pending_rows_outlast_changes_of_schema_and_partitioning(sink, sql, calv
         [{"id": n, "v": "a", "extra": None}] for n in (1, 2, 3)
     ]
     calve.run("check", "db.t")
+
+
+def test_columns_that_the_rows_lack_are_null_even_if_only_version_3_has_their_type(sink, calve):
+    sink.create("TBLPROPERTIES ('format-version'='3')", "id BIGINT, v STRING, ns TIMESTAMP_NS, more VARIANT")
+    committer = sink.committer()
+    committer.snapshot(1, sink.writer().write(inserts(1)))
+    committer.complete(1)
+    assert calve.rows("db.t") == [{"id": 1, "v": "a", "ns": None, "more": None}]
 
 
 def test_rows_for_a_replaced_column_wait_instead_of_losing_their_values(sink, sql):
