@@ -1,10 +1,10 @@
 """Runs one Flink job with Calve's sink and with Iceberg's Java sink, and times the parts of Calve's committer.
 
 The job makes rows of twelve columns in memory and writes them with two writers, as Parquet with zstd at level 1, to a
-Hadoop catalog. It checkpoints every second and reuses objects. Both sinks run in the same TaskManager, after a round that
-warms it up, and the CPU time is that of its whole process: the source, Flink, the sink and Calve's upkeep. The side
-"none" discards the rows. Upserts write each key four times. Iceberg Java's generic reader checks each table, and its
-time for two columns is the scan that is compared.
+Hadoop catalog. It checkpoints every second and reuses objects. Both sinks run in the same TaskManager, after a round
+that warms it up, and the CPU time is that of its whole process: the source, Flink, the sink and Calve's upkeep. The
+side "none" discards the rows. Upserts write each key four times. Iceberg Java's generic reader checks each table, and
+its time for two columns is the scan that is compared.
 
 The committer is timed without a cluster, from a checkpoint's first result to its commit, on the local disk.
 """

@@ -72,8 +72,9 @@ def test_show_create_table_makes_a_peers_table_again(calve, sql, peer):
 def test_show_create_table_keeps_defaults_and_the_sort_order(calve, sql):
     sql("""
         CREATE TABLE db.t (a DECIMAL(5, 2) DEFAULT -1.5, b BYTES DEFAULT X'00ff', c BOOLEAN DEFAULT TRUE,
-          d DOUBLE DEFAULT 'NaN', e TIMESTAMP_LTZ DEFAULT TIMESTAMP '2026-01-31 10:00:00+01:00', f STRING DEFAULT 'it''s',
-          g TIMESTAMP(9), h VARIANT) WRITE ORDERED BY (truncate(2, f) DESC NULLS FIRST, a) WITH ('format-version' = '3')
+          d DOUBLE DEFAULT 'NaN', e TIMESTAMP_LTZ DEFAULT TIMESTAMP '2026-01-31 10:00:00+01:00',
+          f STRING DEFAULT 'it''s', g TIMESTAMP(9), h VARIANT)
+        WRITE ORDERED BY (truncate(2, f) DESC NULLS FIRST, a) WITH ('format-version' = '3')
     """)
     shown = sql.value("SHOW CREATE TABLE db.t")
     assert "DEFAULT -1.50, `b` BYTES DEFAULT X'00ff'" in shown

@@ -1,7 +1,7 @@
 """Google Cloud Storage on loopback: gcp-storage-emulator, with what it lacks and Calve relies on laid over it.
 
-Preconditions, pages, empty uploads, the headers of a download and the check of tokens are ours, written from Google's reference for the JSON API.
-They show that Calve does what we read there, and not that Google agrees.
+Preconditions, pages, empty uploads, the headers of a download and the check of tokens are ours, written from
+Google's reference for the JSON API. They show that Calve does what we read there, and not that Google agrees.
 """
 
 import json
