@@ -129,7 +129,8 @@ FileCatalog::Swapped FileCatalog::WriteAndSwap(std::span<const Step> steps,
 
 bool FileCatalog::HasLanded(const TableName& name, const std::string& location) try {
   const std::optional<TableVersion> now = Load(name, nullptr);
-  if (!now) return false;
+  if (!now && VersionOfMetadataFile(location) == 0) return false;  // Something that is no table has the name.
+  if (!now) Fail(ErrorKind::kOutcomeUnknown, "the table was renamed or dropped during the commit");
   const auto& log = now->metadata->metadata_log;
   if (now->metadata_location == location || std::ranges::contains(log, location, &MetadataLogEntry::location)) {
     return true;

@@ -250,6 +250,14 @@ def test_without_locks_the_server_refuses_a_stale_commit(connect, lake, table, p
     assert any(b"\x04lock" in data for data, _ in proxy.log) == (slow_one_locks == "true")
 
 
+@pytest.mark.parametrize(("of_catalog", "of_table"), [("false", "true"), ("true", "false")])
+def test_a_rename_locks_as_the_table_asks(connect, catalog, lake, table, proxy, of_catalog, of_table):
+    catalog.swap(table, set={"engine.hive.lock-enabled": of_table})
+    renaming = connect(through(proxy, lake) | {"iceberg.engine.hive.lock-enabled": of_catalog})
+    renaming.rename_table(table, to=f"{lake.space}.u")
+    assert any(b"\x04lock" in data for data, _ in proxy.log) == (of_table == "true")
+
+
 def test_the_next_server_takes_over(connect, metastore, lake, table, proxy):
     (closed,) = free_ports(1)
     uris = f"thrift://127.0.0.1:{closed}, thrift://127.0.0.1:{proxy.port},{metastore.uri}"

@@ -1,8 +1,11 @@
 """Every catalog that has a server, behind a proxy that fails."""
 
+from contextlib import suppress
+
 import pytest
 
 from support.damage import findings
+from support.driver import DriverError
 from support.kill_and_resume import kill_and_resume
 from support.lake import configure, slow
 from support.sql import Connection
@@ -63,6 +66,53 @@ def test_a_refusal_that_the_history_cannot_explain_is_unknown(served_lake, fault
     direct.swap(table, set={"write.metadata.previous-versions-max": "1"})
     faults.repeat_commits(between=lambda: [direct.swap(table, set={"theirs": value}) for value in "abc"])
     assert connect(faults.properties).swap(table, set={"ours": "1"})["outcome"] == "unknown"
+
+
+@pytest.mark.parametrize("served_lake", ["rest", "glue", *slow("nessie")], indirect=True)
+def test_a_table_renamed_between_two_sendings_keeps_its_files(calve, served_lake, faults, connect, table):
+    direct = connect(served_lake.properties)
+    faults.repeat_commits(between=lambda: direct.rename_table(table, to=table + "2"))
+    with pytest.raises(DriverError, match=r"^outcome"):
+        connect(faults.properties).append(table, rows=[{"id": 1}])
+    configure(calve, served_lake.properties)
+    assert calve.rows(table + "2") == [{"id": 1}]
+
+
+@pytest.mark.parametrize("served_lake", ["rest"], indirect=True)
+def test_a_snapshot_expired_between_two_sendings_keeps_its_files(calve, served_lake, faults, connect, table):
+    direct = connect(served_lake.properties)
+
+    def build_on_it_and_expire_it():
+        faults.proxy.rule = lambda _: None
+        direct.append(table, rows=[{"id": 2}])
+        assert direct.expire(table, retain_last=1, older_than_ms=2**60)["expired"]
+
+    faults.repeat_commits(between=build_on_it_and_expire_it)
+    with suppress(DriverError):  # It may be unable to tell.
+        connect(faults.properties).append(table, rows=[{"id": 1}])
+    configure(calve, served_lake.properties)
+    assert sorted(row["id"] for row in calve.rows(table)) == [1, 2]
+    assert faults.fired == 1
+
+
+@pytest.mark.parametrize("served_lake", ["hadoop_s3"], indirect=True)
+def test_a_version_that_is_tidied_before_it_is_read_back_is_unknown(served_lake, faults, connect, table):
+    direct, sent = connect(served_lake.properties), []
+    tidy = {"write.metadata.previous-versions-max": "1", "write.metadata.delete-after-commit.enabled": "true"}
+    direct.swap(table, set=tidy)
+
+    def rule(request):
+        if faults.is_commit(request):
+            faults.deliver(request)
+            sent.append(request.path)
+        elif request.path in sent:
+            sent.clear()
+            for value in "abc":
+                direct.swap(table, set={"theirs": value})
+
+    faults.proxy.rule = rule
+    assert connect(faults.properties).swap(table, set={"ours": "1"})["outcome"] == "unknown"
+    assert direct.load_table(table)["properties"].items() >= {"ours": "1", "theirs": "c"}.items()
 
 
 @pytest.mark.parametrize("served_lake", ["glue", *slow("nessie")], indirect=True)

@@ -121,9 +121,11 @@ class HadoopCatalog final : public FileCatalog {
     try {
       const bool created = storage()->CreateIfAbsent(file.location, bytes);
       is_taken = true;
-      // A proxy may have sent the request twice, so that what is in the way is our own.
-      if (!created && (!IsRemote(folder) || ReadIfThere(file.location) != bytes)) return LostRace();
-      if (!IsInHistory(name, file, next)) {
+      if (!created && !IsRemote(folder)) return LostRace();
+      // A proxy may have sent the request twice, so that what is in the way is our own, or was until it was tidied.
+      const std::optional<std::string> found = created ? std::nullopt : ReadIfThere(file.location);
+      if (found && *found != bytes) return LostRace();
+      if ((!created && !found) || !IsInHistory(name, file, next)) {
         return {.outcome = Outcome::kUnknown, .reason = "other writers have moved far past this version"};
       }
     } catch (const Error& error) {

@@ -15,6 +15,8 @@
 namespace calve {
 namespace {
 
+constexpr std::string_view kLockProperty = "engine.hive.lock-enabled";
+
 constexpr std::string_view kMasterKeyProperty = "encryption.key-id";
 
 struct HiveSettings {
@@ -226,10 +228,12 @@ class HiveCatalog final : public FileCatalog {
   bool Rename(Kind kind, const TableName& from, const TableName& to) {
     RequireHiveName(to.space, to.name);
     if (Find(to)) FailNameTaken(to);
-    if (!Find(from)) return false;
+    const std::optional<HiveTable> seen = Find(from);
+    if (!seen) return false;
     NamespaceProperties(to.space);  // Fails if there is no such namespace.
     // A rename writes the whole record, so it could undo a commit.
-    const auto lock = LockIf(settings_.takes_locks, Folded(from));
+    const std::string wish = ToLower(seen->Parameter(kLockProperty));
+    const auto lock = LockIf(wish.empty() ? settings_.takes_locks : wish == "true", Folded(from));
     const std::optional<HiveTable> old = Find(from);
     if (!old || old->kind() != kind) return false;
     HiveTable renamed = *old;
@@ -243,7 +247,6 @@ class HiveCatalog final : public FileCatalog {
   bool SwapTable(const TableName& name, const TableVersion* base, const TableMetadata& next,
                  const std::string& location) {
     const TableMetadata* old = base != nullptr ? base->metadata.get() : nullptr;
-    constexpr std::string_view kLockProperty = "engine.hive.lock-enabled";
     const bool takes_lock = GetBoolean(next.properties, kLockProperty, settings_.takes_locks);
     return Swap({.kind = Kind::kTable,
                  .name = Folded(name),

@@ -29,6 +29,15 @@ const Kind* FirstUpdate(const CommitRequest& request) {
   return nullptr;
 }
 
+// Whether the table has the snapshot, or may have had it before an expiry.
+bool MayHaveHeld(const TableMetadata& table, const Snapshot& ours) {
+  // Every attempt at a commit has the same id, but a list of its own.
+  if (const Snapshot* found = table.FindSnapshot(ours.id)) return found->manifest_list == ours.manifest_list;
+  if (ours.sequence_number == 0) return ours.parent_id && table.FindSnapshot(*ours.parent_id) == nullptr;
+  const auto took_its_number = [&](const auto& other) { return other->sequence_number == ours.sequence_number; };
+  return table.last_sequence_number >= ours.sequence_number && std::ranges::none_of(table.snapshots, took_its_number);
+}
+
 }  // namespace
 
 RestTables::RestTables(std::shared_ptr<RestSession> session, Runtime runtime)
@@ -172,18 +181,16 @@ std::shared_ptr<Storage> RestTables::StorageFor(const TableName& name, const Jso
 // A proxy, or the server itself, may send a commit twice and pass on the refusal of the second. To take that for a lost
 // race would delete files that the table names.
 bool RestTables::MayBeRefusedRepeat(const ServiceReply& reply, const TableName& name, const CommitRequest& request) {
-  if (reply.in_doubt || (reply.status != 409 && reply.status != 400)) return false;
+  if (reply.in_doubt || (reply.status != 409 && reply.status != 400 && !SaysAbsent(reply))) return false;
   const auto* added = FirstUpdate<update::AddSnapshot>(request);
   const auto* assigned = IsCreation(request) ? FirstUpdate<update::AssignUuid>(request) : nullptr;
   if (added == nullptr && assigned == nullptr) return false;
   try {
     const TableVersion known = Recall(name).version;
     const std::optional<TableVersion> now = Load(name, &known);
-    if (!now) return false;
+    if (!now) return !IsCreation(request);  // It may have been renamed since.
     if (added == nullptr) return now->metadata->uuid == assigned->uuid;
-    // Every attempt at a commit has the same id, but a list of its own.
-    const Snapshot* found = now->metadata->FindSnapshot(added->snapshot->id);
-    return found != nullptr && found->manifest_list == added->snapshot->manifest_list;
+    return MayHaveHeld(*now->metadata, *added->snapshot);
   } catch (const Error&) {
     return true;
   }
