@@ -174,6 +174,28 @@ def test_a_batch_committer_that_runs_again_commits_nothing_more(sink, key):
     assert sink.ids() == [1, 2]
 
 
+def test_the_savepoint_of_a_drain_is_taken_but_not_restored(sink):
+    sink.create()
+    committer = sink.committer()
+    committer.end(sink.writer().write(inserts(1)))
+    state = committer.snapshot(1)
+    with pytest.raises(FlinkError, match="drained"):
+        sink.committer(state=state)
+    with pytest.raises(FlinkError, match="has ended its input"):
+        sink.committer().snapshot(2, sink.writer().write(inserts(2)))
+    assert sink.ids() == [1]
+
+
+def test_a_restored_checkpoint_that_has_lost_a_file_is_not_committed(sink):
+    sink.create()
+    state = sink.committer().snapshot(1, sink.writer().write(inserts(1)))
+    (file,) = sink.files("*.parquet")
+    file.unlink()
+    with pytest.raises(FlinkError, match=f"orphan removal.*{file.name}"):
+        sink.committer(state=state).settle()
+    assert sink.ids() == []
+
+
 def test_an_overwrite_replaces_the_partitions_that_it_writes(sink):
     sink.create("PARTITIONED BY (v)")
     writer = sink.writer()

@@ -1,5 +1,7 @@
 """INSERT statements of Flink SQL, with Iceberg Java as the reader."""
 
+import re
+
 import pytest
 
 from support.flink import FlinkError, eventually
@@ -97,6 +99,34 @@ def test_a_bounded_stream_of_changes_is_all_committed_when_its_job_ends(flink, j
     assert calve.pyiceberg("db.t").current_snapshot().summary["total-equality-deletes"] == "0"
     with pytest.raises(FlinkError, match="batch mode"):
         flink.run("INSERT OVERWRITE db.t VALUES (1, 1)")
+
+
+def test_a_batch_job_commits_though_checkpoints_are_configured(flink, java, sql):
+    sql("CREATE TABLE db.t (id INT)")
+    flink.set({"execution.checkpointing.interval": "300 ms"})
+    flink.run("INSERT INTO db.t VALUES (1)")
+    assert pairs(java) == [(1,)]
+
+
+def test_a_stream_without_a_last_checkpoint_is_refused(flink, java, sql, calve):
+    sql("CREATE TABLE db.t (id INT)")
+    settings = {"interval": "300 ms", "checkpoints-after-tasks-finish": "false"}
+    flink.reset(calve.warehouse, "streaming", {f"execution.checkpointing.{key}": settings[key] for key in settings})
+    with pytest.raises(FlinkError, match="must stay true"):
+        flink.run("INSERT INTO db.t VALUES (1)")
+
+
+@pytest.mark.parametrize("checkpoints", [{}, {"execution.checkpointing.interval": "300 ms"}])
+def test_a_drained_job_commits_all_and_ends(flink, java, sql, calve, checkpoints):
+    sql("CREATE TABLE db.s AS SELECT 1 AS id; CREATE TABLE db.t (id INT)")
+    flink.reset(calve.warehouse, "streaming", checkpoints | {"parallelism.default": 1})
+    job = flink.start("INSERT INTO db.t SELECT * FROM db.s /*+ OPTIONS('streaming'='true') */").job
+    metrics = f"jobs/{job}/vertices/{flink.cluster.rest(f'jobs/{job}')['vertices'][0]['id']}/subtasks/metrics"
+    name = eventually(lambda: re.search(r"[^']*writer[^']*\.numRecordsIn(?=')", str(flink.cluster.rest(metrics))))[0]
+    eventually(lambda: flink.cluster.rest(f"{metrics}?get={name}")[0]["sum"] == 1)
+    flink.cluster.savepoint(job, stop=True, drain=True)
+    eventually(lambda: flink.cluster.state(job) == "FINISHED")
+    assert pairs(java) == [(1,)]
 
 
 def test_a_native_error_fails_the_job_and_leaves_the_cluster_up(flink, java, sql, calve):

@@ -110,7 +110,8 @@ def test_pushdown_spares_files(flink, calve):
     for file in calve.warehouse.glob("**/*2026-01-02/*.parquet"):
         file.unlink()
 
-    for test in ["ts < TIMESTAMP '2026-01-02 00:00:00'", "t.r.b <> 2 AND t.r.a LIKE 'a1%' AND id IN (1, 5)"]:
+    many = f"id IN {tuple(range(1, 300, 2))}"
+    for test in ["ts < TIMESTAMP '2026-01-02 00:00:00'", "t.r.b <> 2 AND t.r.a LIKE 'a1%' AND id IN (1, 5)", many]:
         assert flink.run(f"SELECT t.r.a, id FROM db.t AS t WHERE {test}") == [("a1", 1)]
     assert flink.run("SELECT id FROM db.t LIMIT 1") == [(1,)]
     with pytest.raises(FlinkError, match="2026-01-02"):
@@ -154,6 +155,26 @@ def test_time_travel(flink, calve):
     ]:
         with pytest.raises(FlinkError, match=message):
             flink.run(f"SELECT * FROM db.t {hint(options)}")
+
+
+def test_where_a_read_of_changes_starts(flink, calve):
+    snapshots = [load_ids(calve, [n]) or head(calve) for n in (1, 2, 3)]
+    calve.pyiceberg("db.t").manage_snapshots().create_branch(snapshots[1].snapshot_id, "two").commit()
+    second = {"start-snapshot-timestamp": snapshots[1].timestamp_ms}
+    for options, ids in [
+        ({"branch": "two"}, [1, 2]),
+        (second, [2, 3]),
+        ({"start-snapshot-timestamp": 1}, [1, 2, 3]),
+        ({"starting-strategy": "INCREMENTAL_FROM_EARLIEST_SNAPSHOT"}, [1, 2, 3]),
+        ({"starting-strategy": "INCREMENTAL_FROM_LATEST_SNAPSHOT"}, [3]),
+        ({"starting-strategy": "INCREMENTAL_FROM_LATEST_SNAPSHOT_EXCLUSIVE"}, []),
+        ({"starting-strategy": "INCREMENTAL_FROM_SNAPSHOT_ID", "start-snapshot-id": snapshots[1].snapshot_id}, [2, 3]),
+    ]:
+        assert ids_of(flink.run(f"SELECT id FROM db.t {hint(options)}")) == ids, options
+
+    calve.pyiceberg("db.t").maintenance.expire_snapshots().by_id(snapshots[0].snapshot_id).commit()
+    with pytest.raises(FlinkError, match="expired"):
+        flink.run(f"SELECT id FROM db.t {hint(second)}")
 
 
 def test_connector_table_can_have_a_watermark(streaming, calve):
@@ -291,6 +312,12 @@ def test_history_and_then_kafka(flink, calve, kafka):
     copy.start(2)
     copy.wait_for(40_010)
     copy.stop()
+    aborting = kafka.producer({"transactional.id": topic})
+    aborting.init_transactions()
+    aborting.begin_transaction()
+    aborting.produce(topic, json.dumps({"id": -1}), partition=0)
+    aborting.flush()
+    aborting.abort_transaction()
     produce(range(40_010, 40_020))
     copy.start(1)
     copy.wait_for(40_020)

@@ -35,13 +35,13 @@ class PointerCatalog final : public FileCatalog {
 
  protected:
   std::optional<std::string> Locate(const TableName& name) override {
-    process_.Before(Step::kRead, "the catalog");
+    process_.Before(simulation::Step::kRead, "the catalog");
     return Pointer(name);
   }
 
   Swapped Publish(const TableName& name, const TableVersion* base, const TableMetadata& next) override {
     const std::string location = WriteMetadataFile(base, next);
-    process_.Before(Step::kWrite, "the catalog");
+    process_.Before(simulation::Step::kWrite, "the catalog");
     if (Pointer(name).value_or("") != (base != nullptr ? base->metadata_location : "")) {
       storage()->DeleteQuietly({&location, 1});
       return LostRace();

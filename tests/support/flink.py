@@ -254,10 +254,11 @@ class Cluster:
             if job["status"] not in ("FINISHED", "FAILED", "CANCELED"):
                 self.cancel(job["id"])
 
-    def savepoint(self, job: str, *, stop: bool = False) -> str:
+    def savepoint(self, job: str, *, stop: bool = False, drain: bool = False) -> str:
         """Returns its location."""
         target = f"file://{self.folder}/savepoints"
-        path, body = ("stop", {"targetDirectory": target}) if stop else ("savepoints", {"target-directory": target})
+        stopping = {"targetDirectory": target, "drain": drain}
+        path, body = ("stop", stopping) if stop else ("savepoints", {"target-directory": target})
         request = self.rest(f"jobs/{job}/{path}", body)["request-id"]
         outcome = eventually(lambda: self.rest(f"jobs/{job}/savepoints/{request}").get("operation"))
         if "location" not in outcome:

@@ -127,6 +127,10 @@ class ScriptedForMany final : public ForwardingCatalog {
  public:
   using ForwardingCatalog::ForwardingCatalog;
 
+  CommitResult Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) override {
+    return real()->Commit(name, request, known);
+  }
+
   CommitResult CommitAll(const std::vector<TableCommit>& commits) override {
     const ScriptedCatalog::Send send = [catalog = real(), commits] { return catalog->CommitAll(commits); };
     return used < steps.size() ? steps[used++](send) : send();

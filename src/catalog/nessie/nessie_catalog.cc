@@ -173,9 +173,8 @@ class NessieCatalog final : public FileCatalog {
     const NessieReading now = tree_.Read({PartsOf(name)});
     const NessieContent& content = now.contents[0];
     if (base != nullptr ? content.metadata_location != base->metadata_location : !content.type.empty()) return false;
-    return tree_.Commit(now, "Store view " + ToString(name),
-                        {{.key = PartsOf(name), .content_json = ViewContentJson(content.id, location, next)}}) ||
-           ViewHasLanded(name, location);
+    const NessieOperation put{.key = PartsOf(name), .content_json = ViewContentJson(content.id, location, next)};
+    return tree_.Commit(now, "Store view " + ToString(name), std::vector{put}) || ViewHasLanded(name, location);
   }
 
   std::optional<std::string> LocationOf(const TableName& name, std::string_view type) {

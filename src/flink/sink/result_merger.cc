@@ -16,8 +16,8 @@ void ResultMerger::Add(std::string_view encoded) {
   const std::pair layout(result.schema_id, result.spec_id);
   if (layout_.value_or(layout) != layout) {
     Fail(ErrorKind::kConflict,
-         "the schema or partitioning of {} changed while the job's writers were starting. Nothing was committed; a "
-         "restart of the job goes on",
+         "the schema or partitioning of {} changed while the job's writers were starting. Nothing was committed. A "
+         "stream goes on when it restarts, and a batch job must be submitted again",
          table_.Label());
   }
   layout_ = layout;

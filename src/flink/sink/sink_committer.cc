@@ -50,6 +50,13 @@ void FitToTable(Checkpoint& checkpoint, const Table& table) {
   checkpoint.table.spec = table.metadata().spec();
 }
 
+// While a job is stopped, another engine may take its files for orphans.
+void RequireFiles(Storage& storage, const Checkpoint& checkpoint) {
+  for (const DataFile& file : checkpoint.files) {
+    if (!storage.Stat(file.location)) Fail(ErrorKind::kNotFound, "{} is missing", file.location);
+  }
+}
+
 // An overwrite replaces the partitions that it writes to, or all of a table that has none.
 std::function<bool(const DataFile&)> FilesReplacedBy(const Checkpoint& checkpoint) {
   if (checkpoint.table.spec.is_unpartitioned()) return [](const DataFile&) { return true; };
@@ -65,6 +72,7 @@ SinkCommitter::SinkCommitter(Table table, Options options)
       runtime_(table.runtime()),
       storage_(table.version().storage),
       run_id_(runtime_.random->Uuid()),
+      table_label_(table.Label()),
       folder_(PendingFolderOf(table)),
       merger_(table, options_.memory_bytes / kMergedKeysShare),
       state_(options_.restored ? ParseSinkState(*options_.restored) : SinkState{.sink = options_.sink}),
@@ -82,6 +90,9 @@ SinkCommitter::SinkCommitter(Table table, Options options)
       upkeep_(table_, {.memory_bytes = options_.memory_bytes / kUpkeepShare,
                        .spill_folder = options_.spill_folder,
                        .stopping = [this] { return closing_.load(); }}) {
+  if (state_.committed == kEndOfInput) {
+    Fail(ErrorKind::kUsage, "this savepoint is of a job that was drained, so it cannot go on. Start the job without it");
+  }
   has_ended_before_ = !options_.restored && CursorInTable(table_, state_) == kEndOfInput;
   if (!has_ended_before_) SkipCommitted();
   if (!options_.key.empty() && !has_ended_before_) {
@@ -111,7 +122,11 @@ std::string SinkCommitter::Snapshot(int64_t checkpoint) {
   if (options_.overwrites) Fail(ErrorKind::kUsage, "an overwrite is one commit, so its job can take no checkpoint");
   std::unique_lock lock(mutex_);
   ThrowIfFailed();
-  if (last_ || has_ended_before_) Fail(ErrorKind::kUsage, "the job has ended, and can take no further checkpoint");
+  if (has_ended_before_) {
+    Fail(ErrorKind::kUsage, "an earlier attempt of this job has ended its input, so this one commits nothing to {}",
+         table_label_);
+  }
+  if (last_ && IsDue()) Fail(ErrorKind::kUsage, "the job has ended, and its last commit is still on its way");
   // Even an empty first checkpoint is committed, so that every savepoint has a snapshot to roll back to.
   if (!merger_.empty() || (state_.committed.empty() && state_.pending.empty())) {
     lock.unlock();
@@ -169,15 +184,12 @@ void SinkCommitter::ThrowIfFailed() const {
 
 void SinkCommitter::Run() {
   try {
-    // Orphan removal would take pending checkpoints that are days old, so upkeep waits until the restored ones are in.
-    bool has_caught_up = false;
     for (std::unique_lock lock(mutex_); !closing_ && !finishing_; lock.lock()) {
-      has_caught_up |= !IsDue() || state_.pending.front().cursor().starts_with(run_id_);
       changed_.wait_for(lock, kTimeBetweenPokes, [&] { return IsDue() || closing_ || finishing_; });
       const bool is_due = IsDue() && !closing_;
       lock.unlock();
       if (is_due) CommitPatiently();
-      if (has_caught_up && !options_.overwrites) upkeep_.Poke(committer_.totals().commits);
+      if (!options_.overwrites) upkeep_.Poke(committer_.totals().commits);
     }
   } catch (const std::exception&) {
     const std::scoped_lock lock(mutex_);
@@ -216,12 +228,15 @@ void SinkCommitter::CommitPatiently() {
 
 Checkpoint SinkCommitter::Load(const PendingLink& link) const {
   try {
-    return link.location == kEndOfInput ? *last_ : LoadCheckpoint(*storage_, link.location);
+    if (link.location == kEndOfInput) return *last_;
+    Checkpoint checkpoint = LoadCheckpoint(*storage_, link.location);
+    if (!link.cursor().starts_with(run_id_)) RequireFiles(*storage_, checkpoint);
+    return checkpoint;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
     throw error.At(
         Format("checkpoint {} is neither in {} nor on storage. The table was rolled back past it, or "
-               "orphan removal has taken it",
+               "another engine's orphan removal has taken it",
                link.checkpoint, table_.Label()));
   }
 }

@@ -55,6 +55,7 @@ class SinkCommitter {
   void Complete(int64_t checkpoint);
 
   // For a job that will take no further checkpoint: all that has been added may be committed. Overwrites happen here.
+  // Once it is in, the savepoint of a drain may follow. No job can be restored from that.
   void EndInput();
 
   // Whether all that may be committed has been, after waiting up to `patience`.
@@ -80,6 +81,7 @@ class SinkCommitter {
   Runtime runtime_;
   std::shared_ptr<Storage> storage_;
   std::string run_id_;
+  std::string table_label_;
   std::string folder_;
   ResultMerger merger_;
   bool has_ended_before_ = false;  // An earlier attempt of this job has committed all its input.

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "flink/bridge.h"
@@ -100,7 +101,8 @@ CALVE_JNI(jstring, NativeReader, position, jlong handle) {
 
 CALVE_JNI(jlong, NativePins, open, jlong table, jstring name) {
   return Guarded(env, [&] {
-    const RetryPolicy retry = TagRetryPolicy(/*is_endless=*/false, [] { return false; });
+    RetryPolicy retry = TagRetryPolicy(/*is_endless=*/false, [] { return false; });
+    retry.total_timeout = std::chrono::seconds(30);  // Flink kills a TaskManager whose task takes minutes to cancel.
     return NewHandle(std::make_shared<CursorPins>(*FromHandle<Table>(table), FromJava(env, name), retry));
   });
 }

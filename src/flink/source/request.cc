@@ -79,7 +79,9 @@ class ReadOptions {
   std::optional<SnapshotId> LastBefore(const Snapshot* at, int64_t time_ms) const {
     const TableMetadata& table = table_.metadata();
     for (size_t left = table.snapshots.size(); at != nullptr && at->timestamp_ms >= time_ms && left > 0; --left) {
-      at = table.ParentOf(*at);
+      const Snapshot* parent = table.ParentOf(*at);
+      if (parent == nullptr) return at->parent_id;  // If it has expired, a job that has yet to start fails to find it.
+      at = parent;
     }
     return IdOf(at);
   }

@@ -11,7 +11,6 @@
 #include "table/commit/commit_all.h"
 
 namespace calve {
-namespace {
 
 // One table in a transaction.
 struct SeenTable {
@@ -31,6 +30,8 @@ struct SeenTable {
   std::optional<Attempt> preview;
   SnapshotId first_snapshot_id = 0;
 };
+
+namespace {
 
 std::optional<Table> LoadIfThere(const std::shared_ptr<Catalog>& catalog, const TableName& name,
                                  const Runtime& runtime) {

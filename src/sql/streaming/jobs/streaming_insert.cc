@@ -115,15 +115,18 @@ class JobPlanner {
 }  // namespace
 
 bool RunStreamingInsert(const StatementRun& run) {
-  const std::optional<std::vector<Statement>> members = MembersOfSet(run.statement);
-  JobPlanner planner(run, members.value_or(std::vector<Statement>()));
+  std::optional<std::vector<Statement>> members = MembersOfSet(run.statement);
+  const bool is_set = members.has_value();
+  if (!is_set) members.emplace();
+  JobPlanner planner(run, *members);
+  if (!is_set) members->push_back(run.statement);
   std::vector<std::unique_ptr<StreamJob>> jobs;
   std::vector<Statement> batches;
-  for (const Statement& statement : members.value_or(std::vector{run.statement})) {
+  for (const Statement& statement : *members) {
     std::unique_ptr<StreamJob> job = planner.Plan(statement);
     job ? jobs.push_back(std::move(job)) : batches.push_back(statement);
   }
-  if (!members && jobs.empty()) return false;
+  if (!is_set && jobs.empty()) return false;
   for (const Statement& statement : batches) {
     run.scope.transaction.EndStatement();
     if (!RunWrite(run.scope, run.engine(), statement, run.sink))

@@ -6,6 +6,7 @@ import java.util.Optional;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
@@ -80,9 +81,7 @@ public final class CalveSink {
       chosenKey = chooseKey(loaded);
       new NativeWriter(loaded, type, chosenKey, writerMemory).close();
     }
-    if (overwrites) {
-      checkOverwrite(rows.getExecutionEnvironment(), chosenKey);
-    }
+    checkMode(rows.getExecutionEnvironment(), chosenKey);
 
     SingleOutputStreamOperator<byte[]> results =
         (chosenKey.isEmpty() ? rows : OrderedPartitioner.byKey(rows, type, chosenKey))
@@ -115,14 +114,21 @@ public final class CalveSink {
     return upserts.orElse(true) ? found : List.of();
   }
 
-  private void checkOverwrite(StreamExecutionEnvironment job, List<String> chosenKey) {
-    if (!chosenKey.isEmpty()) {
+  private void checkMode(StreamExecutionEnvironment job, List<String> chosenKey) {
+    if (overwrites && !chosenKey.isEmpty()) {
       throw usage("an overwrite cannot keep the key of " + table
           + " unique. If the rows have each key once, set 'upsert-enabled' to 'false'");
     }
     boolean isBatch = job.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH;
-    if (!isBatch && job.getCheckpointConfig().isCheckpointingEnabled()) {
+    if (isBatch || !job.getCheckpointConfig().isCheckpointingEnabled()) {
+      return;
+    }
+    if (overwrites) {
       throw usage("an overwrite of " + table + " is one commit, so it needs batch mode");
+    }
+    if (!job.getConfiguration().get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH)) {
+      throw usage("the last rows for " + table + " need a checkpoint, so '"
+          + CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH.key() + "' must stay true");
     }
   }
 

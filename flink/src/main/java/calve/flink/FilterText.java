@@ -5,6 +5,9 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,7 +59,7 @@ final class FilterText {
     FunctionDefinition function = call.getFunctionDefinition();
     List<Expression> operands = call.getChildren();
     if (function == BuiltInFunctionDefinitions.AND || function == BuiltInFunctionDefinitions.OR) {
-      List<String> parts = operands.stream().map(operand -> predicate(operand, negated)).toList();
+      List<String> parts = termsOf(call).stream().map(term -> predicate(term, negated)).toList();
       String word = function == BuiltInFunctionDefinitions.AND ? " AND " : " OR ";
       return parts.contains(null) ? null : "(" + String.join(word, parts) + ")";
     }
@@ -77,6 +80,21 @@ final class FilterText {
     boolean isPrefix = function == BuiltInFunctionDefinitions.LIKE && operands.size() == 2
         && valueOf(operands.get(1)) instanceof String pattern && pattern.matches("[^%_\\\\]*%");
     return isPrefix ? column.text + " LIKE " + quoted(valueOf(operands.get(1)).toString(), "'") : null;
+  }
+
+  /** Flink gives a long IN list as pairs within pairs, which would nest deeper than a predicate may. */
+  private static List<Expression> termsOf(CallExpression junction) {
+    List<Expression> terms = new ArrayList<>();
+    Deque<Expression> left = new ArrayDeque<>(List.of(junction));
+    while (!left.isEmpty()) {
+      Expression next = left.pop();
+      if (next instanceof CallExpression call && call.getFunctionDefinition() == junction.getFunctionDefinition()) {
+        left.addAll(call.getChildren());
+      } else {
+        terms.add(next);
+      }
+    }
+    return terms;
   }
 
   private String comparison(String sign, Expression left, Expression right, boolean negated) {

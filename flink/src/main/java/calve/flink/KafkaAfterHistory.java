@@ -76,6 +76,7 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
     ScanTableSource table(Map<Integer, Long> offsets, ClassLoader loader) {
       Map<String, String> all = new HashMap<>(options);
       all.put("connector", "kafka");
+      all.putIfAbsent("properties.isolation.level", "read_committed"); // As the history was read.
       all.put("scan.startup.mode", offsets.isEmpty() ? "earliest-offset" : "specific-offsets");
       all.put("scan.startup.specific-offsets",
           offsets.entrySet()
