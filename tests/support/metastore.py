@@ -1,4 +1,4 @@
-"""A real Hive Metastore on loopback, with an embedded Derby database."""
+"""A real Hive Metastore on loopback. Its database is PostgreSQL: on Derby, racing lock requests can deadlock it."""
 
 import os
 import socket
@@ -14,6 +14,7 @@ from thrift.transport.TTransport import TBufferedTransport
 
 from support.calve import ROOT
 from support.kafka import free_ports, install
+from support.postgres import Postgres, output_of
 from support.waiting import wait_for_port
 
 POM = ROOT / "tests/catalog/hive/pom.xml"
@@ -24,7 +25,7 @@ def schema_script(jars: Path) -> Path:
     script = jars.parent / "schema.sql"
     if not script.exists():
         with tarfile.open(next(jars.glob("*-bin.tar.gz"))) as archive:
-            member = next(each for each in archive if each.name.endswith("derby/hive-schema-4.0.0.derby.sql"))
+            member = next(each for each in archive if each.name.endswith("postgres/hive-schema-4.0.0.postgres.sql"))
             draft = script.with_suffix(f".{os.getpid()}")
             draft.write_bytes(archive.extractfile(member).read())
             draft.replace(script)
@@ -37,9 +38,20 @@ class Metastore:
         (self.port,) = free_ports(1)
         self.uri = f"thrift://127.0.0.1:{self.port}"
         self.warehouse = folder / "warehouse"
-        database = f"jdbc:derby:{folder}/db;create=true"
+        self._database = Postgres()
+        try:
+            self._start(folder, jars)
+        except BaseException:
+            self._database.close()
+            raise
+
+    def _start(self, folder: Path, jars: Path) -> None:
+        address = f"postgresql://127.0.0.1:{self._database.port}/postgres?user=postgres"
+        output_of("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", schema_script(jars), address)
         settings = {
-            "javax.jdo.option.ConnectionURL": database,
+            "javax.jdo.option.ConnectionURL": f"jdbc:{address}",
+            "javax.jdo.option.ConnectionDriverName": "org.postgresql.Driver",
+            "javax.jdo.option.ConnectionUserName": "postgres",
             "metastore.thrift.bind.host": "127.0.0.1",
             "metastore.warehouse.dir": f"file:{self.warehouse}",
             "metastore.expression.proxy": "org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy",
@@ -53,12 +65,10 @@ class Metastore:
         # With a hosts file, Java never asks DNS. A test may stand in for the name node "nn".
         (folder / "hosts").write_text(f"127.0.0.1 localhost nn {socket.gethostname()}\n")
         java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "-cp", f"{folder}:{jars}/*"]
-        java += [f"-Djdk.net.hosts.file={folder}/hosts", "-Dderby.system.durability=test"]
+        java += [f"-Djdk.net.hosts.file={folder}/hosts", "-Duser.timezone=GMT"]
         log = folder / "log"
         with log.open("wb") as output:
             options = {"cwd": folder, "stderr": output, "stdin": subprocess.DEVNULL}
-            create = [f"-Dij.database={database}", "org.apache.derby.tools.ij", schema_script(jars)]
-            subprocess.run([*java, *create], check=True, stdout=subprocess.DEVNULL, **options)
             server = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(self.port)]
             self._process = subprocess.Popen([*java, *server], stdout=output, **options)
         wait_for_port(self._process, self.port, log)
@@ -76,3 +86,4 @@ class Metastore:
     def close(self) -> None:
         with self._process:
             self._process.kill()
+        self._database.close()
