@@ -60,7 +60,7 @@ def test_types(flink, calve):
 
     flink.run("CREATE TABLE v3 (n TIMESTAMP(9), z TIMESTAMP_LTZ(7), v VARIANT)")
     assert [row[1] for row in flink.run("DESCRIBE v3")] == ["TIMESTAMP(9)", "TIMESTAMP_LTZ(9)", "VARIANT"]
-    refused(flink, "CREATE TABLE bad (r ROW<i INTERVAL DAY>)", "column r.i is INTERVAL")
+    refused(flink, "CREATE TABLE bad AS SELECT ARRAY[INTERVAL '1' DAY] AS a", "column a.* is INTERVAL")
 
 
 def test_definition_survives_show_create(flink, calve):

@@ -36,7 +36,7 @@ VALUES = [
     ("FLOAT", "CAST(1.5 AS FLOAT)", 1.5),
     ("DOUBLE", "-2.25e0", -2.25),
     ("DECIMAL(9, 2)", "-1234567.89", "-1234567.89"),
-    ("DECIMAL(38, 10)", "-1234567890123456789012345678.0123456789", "-1234567890123456789012345678.0123456789"),
+    ("DECIMAL(38, 10)", "CAST('-1234567890123456789012345678.0123456789' AS DECIMAL(38, 10))", "-1234567890123456789012345678.0123456789"),
     ("DATE", "DATE '1969-12-31'", "1969-12-31"),
     ("TIME", "TIME '23:59:58'", "23:59:58.000000"),
     ("TIMESTAMP(6)", "TIMESTAMP '1969-12-31 23:59:59.999999'", "1969-12-31T23:59:59.999999"),
@@ -57,7 +57,7 @@ def test_every_type_and_its_null_arrives(flink, java, sql):
     sql(f"CREATE TABLE db.t (id INT, {columns}) TBLPROPERTIES ('format-version'='3')")
     flink.run(
         "CREATE TEMPORARY TABLE numbers (id INT) WITH ('connector'='datagen', 'fields.id.kind'='sequence', "
-        "'fields.id.start'='0', 'fields.id.end'='9999', 'rows-per-second'='1000000')"
+        "'fields.id.start'='0', 'fields.id.end'='9999', 'rows-per-second'='1000000', 'number-of-rows'='10000')"
     )
     values = ", ".join(f"CASE WHEN MOD(id, 3) > 0 THEN {value} END" for _, value, _ in VALUES)
     flink.run(f"INSERT INTO db.t SELECT id, {values} FROM numbers")

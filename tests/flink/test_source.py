@@ -238,6 +238,7 @@ class Copy:
         self.flink.reset(self.calve.warehouse, "streaming", settings)
         self.flink.run("CREATE TEMPORARY FUNCTION slowly AS 'calve.flink.Slowly'")
         files = f"'connector'='filesystem', 'path'='file://{self.folder}', 'format'='json'"
+        files += "".join(f", 'sink.rolling-policy.{name}-interval'='100ms'" for name in ("rollover", "check"))
         self.flink.run(f"CREATE TEMPORARY TABLE copied (id BIGINT) WITH ({files})")
         self.job = self.flink.start(f"INSERT INTO copied {query or self.query}").job
 
@@ -276,7 +277,8 @@ def test_savepoint_within_a_split(flink, calve, options):
     load_ids(calve, range(90_000, 90_010))
     if "consumer" in options:
         flink.run("CALL sys.rewrite_data_files('db.t')")
-        assert flink.run("CALL sys.expire_snapshots('db.t', TIMESTAMP '2999-01-01 00:00:00', 1)")[0][0] > 0
+        everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
+        assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0
     flag.touch()
     copy.start(3)
     copy.wait_for(90_010)
@@ -319,7 +321,7 @@ def test_history_and_then_kafka(flink, calve, kafka):
     aborting.flush()
     aborting.abort_transaction()
     produce(range(40_010, 40_020))
-    copy.start(1)
+    copy.start(3)
     copy.wait_for(40_020)
     copy.stop()
 

@@ -22,7 +22,7 @@ from support.kafka import free_ports, install
 DISTRIBUTION = "apache-flink-libraries==2.1.3"  # Flink's lib and opt folders, as Apache publishes them for Python.
 POM = ROOT / "tests/flink/pom.xml"
 LIBRARY = BINARY.parent / "libcalve_flink.so"
-PATIENCE_SECONDS = 3 * HANG_SECONDS
+PATIENCE_SECONDS = HANG_SECONDS
 
 OPENED = "lang net io nio lang.reflect text time util util.concurrent util.concurrent.atomic util.concurrent.locks"
 JVM_OPTIONS = [

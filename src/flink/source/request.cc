@@ -76,11 +76,19 @@ class ReadOptions {
   }
 
  private:
+  // Nothing for a table's first snapshot. Otherwise an id that a job which has yet to start then fails to find.
+  static std::optional<SnapshotId> LostParentOf(const Snapshot& oldest) {
+    if (oldest.parent_id) return oldest.parent_id;
+    // PyIceberg's expiry clears the parent's id.
+    const int64_t added = GetInteger(oldest.summary, "added-records", 0);
+    return GetInteger(oldest.summary, "total-records", added) > added ? std::optional<SnapshotId>(0) : std::nullopt;
+  }
+
   std::optional<SnapshotId> LastBefore(const Snapshot* at, int64_t time_ms) const {
     const TableMetadata& table = table_.metadata();
     for (size_t left = table.snapshots.size(); at != nullptr && at->timestamp_ms >= time_ms && left > 0; --left) {
       const Snapshot* parent = table.ParentOf(*at);
-      if (parent == nullptr) return at->parent_id;  // If it has expired, a job that has yet to start fails to find it.
+      if (parent == nullptr) return LostParentOf(*at);
       at = parent;
     }
     return IdOf(at);

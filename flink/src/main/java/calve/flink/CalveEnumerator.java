@@ -95,7 +95,7 @@ final class CalveEnumerator implements SplitEnumerator<CalveSplit, EnumeratorSta
     for (Iterator<Integer> readers = waiting.iterator(); readers.hasNext(); readers.remove()) {
       if (!pending.isEmpty()) {
         context.assignSplit(pending.remove(), readers.next());
-      } else if (position.isEmpty()) {
+      } else if (position.isEmpty() && request.isBounded()) { // Some sinks cannot checkpoint once a task has ended.
         context.signalNoMoreSplits(readers.next());
       } else {
         return;
