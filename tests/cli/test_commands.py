@@ -124,9 +124,9 @@ def test_flags_beat_the_environment_which_beats_config_files(calve, events):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ("{type: glue}", "type glue"),
+        ("{type: glue}", "no AWS region is set"),
         ("{type: sqll}", "'sqll' is not a type"),
-        ("{uri: 'postgresql://me:hush@127.0.0.1/db'}", "not 'postgresql'"),
+        ("{type: sql, uri: 'oracle://me:hush@127.0.0.1/db'}", "not 'oracle'"),
         ("{type: hadoop}", "no `warehouse`"),
         ("{token: 'hush", "not valid YAML"),
         ("&loop {inner: *loop}", "nested too deeply"),

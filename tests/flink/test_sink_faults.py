@@ -163,6 +163,7 @@ def pipeline(tmp_path_factory, kafka, request):
 
     folder = tmp_path_factory.mktemp("faults")
     settings = {"taskmanager.numberOfTaskSlots": 2, "taskmanager.load-balance.mode": "SLOTS"}
+    settings["heartbeat.timeout"] = "20 s"  # Only by it do TaskManagers learn that their JobManager is gone.
     cluster = closing(Cluster(folder / "cluster", task_managers=2, settings=settings))
     database = closing(PostgresDatabase())
     java = Java(closing(Jvm("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")), folder / "unused")

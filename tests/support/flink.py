@@ -86,7 +86,8 @@ def flink_jars() -> list[Path]:
     """Flink with its SQL client and the Kafka connector."""
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--root-user-action=ignore", DISTRIBUTION]
     home = cached("flink-dist", DISTRIBUTION.encode(), lambda to: subprocess.run([*pip, "--target", to], check=True))
-    jars = [*home.glob("pyflink/lib/*.jar"), *home.glob("pyflink/opt/flink-sql-client-*.jar"), *install(POM).iterdir()]
+    jars = [*home.glob("pyflink/lib/*.jar"), *install(POM).iterdir()]
+    jars += [jar for name in ("sql-client", "python") for jar in home.glob(f"pyflink/opt/flink-{name}-*.jar")]
     # As in Flink's scripts, flink-dist comes last.
     return sorted((jar for jar in jars if "scala" not in jar.name), key=lambda jar: ("flink-dist" in jar.name, jar))
 

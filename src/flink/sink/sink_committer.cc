@@ -91,7 +91,8 @@ SinkCommitter::SinkCommitter(Table table, Options options)
                        .spill_folder = options_.spill_folder,
                        .stopping = [this] { return closing_.load(); }}) {
   if (state_.committed == kEndOfInput) {
-    Fail(ErrorKind::kUsage, "this savepoint is of a job that was drained, so it cannot go on. Start the job without it");
+    Fail(ErrorKind::kUsage,
+         "this savepoint is of a job that was drained, so it cannot go on. Start the job without it");
   }
   has_ended_before_ = !options_.restored && CursorInTable(table_, state_) == kEndOfInput;
   if (!has_ended_before_) SkipCommitted();
