@@ -71,7 +71,7 @@ def requests_of_commit(stream: subprocess.Popen[str], proxy: HttpProxy, last_wri
     """Waits for one commit. Returns the requests in series until it shows, and with those that tidy up after it."""
 
     def is_last_write(request: Exchange) -> bool:
-        return request.method == "PUT" and request.path.endswith(last_write)
+        return bool(request.method == "PUT" and request.path.endswith(last_write))
 
     deadline = time.monotonic() + 60
     while not any(map(is_last_write, proxy.log)) or not all(0 < r.ended < time.monotonic() - 0.3 for r in proxy.log):
