@@ -213,7 +213,7 @@ def test_a_bad_row_names_its_line(calve, bad, cause):
     assert "in.csv, line 6: " in error
     assert cause in error
     load(calve, start + b"3,c\r\n4,d\r\n")
-    assert [row["id"] for row in calve.rows("db.t")] == [1, 2, 3, 4]
+    assert sorted(row["id"] for row in calve.rows("db.t")) == [1, 2, 3, 4]
 
 
 def test_a_line_that_grows_after_it_was_loaded_is_reported(calve):

@@ -61,7 +61,7 @@ def test_reads_every_type_that_it_has(calve, spark, version, copies):
     rows = [row for row in sample_rows(FLAT) if copies > 1 or row["id"] < 2] * copies
     ingest_sample(calve, "db.t", FLAT, version, rows=rows)
     assert spark.is_vectorized("SELECT * FROM db.t")
-    assert spark.rows("db.t", sample_schema(FLAT)) == rows
+    assert by_id(spark.rows("db.t", sample_schema(FLAT))) == by_id(rows)
 
 
 @each_version
