@@ -36,8 +36,8 @@ struct Handles {
 
 // Never destroyed: the JVM exits with threads still inside the library.
 Handles& AllHandles() {
-  static auto* const handles = new Handles;
-  return *handles;
+  static auto* const kHandles = new Handles;
+  return *kHandles;
 }
 
 jsize JavaLength(size_t size) {

@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import re
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
@@ -303,6 +304,16 @@ def test_bad_rows_are_exceptions_that_name_the_column(sink, columns, arguments, 
     sink.create(columns=columns)
     with pytest.raises(FlinkError, match=message):
         sink.writer(**arguments).write([row])
+
+
+def test_the_library_outlives_the_thread_that_first_used_it(sink, calve, tmp_path):
+    sink.create()
+    with closing(SinkJvm(tmp_path)) as jvm:
+        catalog = {"warehouse": str(calve.warehouse)}
+        writer, committer = Writer(jvm, catalog=catalog), Committer(jvm, catalog=catalog)
+        committer.snapshot(1, *(writer.write(inserts(each)) for each in range(50)))
+        committer.complete(1)
+    assert sink.ids() == list(range(50))
 
 
 def test_damaged_or_newer_input_and_closed_handles_are_exceptions(sink):

@@ -46,10 +46,10 @@ struct SourcePosition {
 std::string ResolveSource(const Table& table, const std::string& metadata_table, const Properties& options,
                           bool has_own_schema);
 
-SourceRequest ParseSourceRequest(std::string_view json);
+SourceRequest ParseSourceRequest(std::string_view text);
 
 std::string SerializeSourcePosition(const SourcePosition& position);
-SourcePosition ParseSourcePosition(std::string_view json);
+SourcePosition ParseSourcePosition(std::string_view text);
 
 // kNotFound unless the table has this UUID.
 void RequireSameTable(const Table& table, std::string_view uuid);

@@ -40,6 +40,6 @@ struct SourceSplit {
 };
 
 std::string SerializeSplit(const SourceSplit& split);
-SourceSplit ParseSplit(std::string_view json);
+SourceSplit ParseSplit(std::string_view text);
 
 }  // namespace calve::jni

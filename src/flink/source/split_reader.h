@@ -35,7 +35,7 @@ class SplitReader {
  public:
   SplitReader(Table table, SourceRequest request);
 
-  std::unique_ptr<RowsCursor> Open(std::string_view split, std::string_view position);
+  std::unique_ptr<RowsCursor> Open(std::string_view text, std::string_view position);
 
  private:
   Table table_;

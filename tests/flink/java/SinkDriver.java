@@ -21,15 +21,24 @@ public final class SinkDriver {
   private final Map<Long, NativeHandle> open = new HashMap<>();
 
   public static void main(String[] args) throws Exception {
-    Native.load();
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     SinkDriver driver = new SinkDriver();
     for (String line = requests.readLine(); line != null; line = requests.readLine()) {
-      try {
-        System.out.println(Json.of(Map.of("result", driver.handle(Json.parse(line)))));
-      } catch (CalveException failure) {
-        System.out.println(Json.of(Map.of("error", failure.kind() + ": " + failure.getMessage())));
-      }
+      // Flink's threads come and go too, that which first loads the library among them.
+      JsonNode request = Json.parse(line);
+      Thread task = new Thread(() -> System.out.println(Json.of(driver.reply(request))));
+      task.setUncaughtExceptionHandler((thread, failure) -> System.out.println(failure));
+      task.start();
+      task.join();
+    }
+  }
+
+  private Map<String, Object> reply(JsonNode request) {
+    try {
+      Native.load();
+      return Map.of("result", handle(request));
+    } catch (CalveException failure) {
+      return Map.of("error", failure.kind() + ": " + failure.getMessage());
     }
   }
 

@@ -4,6 +4,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,13 +25,39 @@ final class Native {
     if (loaded) {
       return;
     }
-    String library = System.getProperty(LIBRARY_PROPERTY);
-    if (library == null) {
-      BundledLibrary.load();
-    } else {
-      System.load(Path.of(library).toAbsolutePath().toString());
+    // Arrow's allocator takes the thread that loads it for the main one, and crashes if that ends (apache/arrow#50471).
+    CompletableFuture<Throwable> outcome = new CompletableFuture<>();
+    Thread loader = new Thread(() -> loadAndStay(outcome), "calve-library");
+    loader.setDaemon(true);
+    loader.start();
+    Throwable failure = outcome.join();
+    if (failure instanceof Error error) {
+      throw error;
+    }
+    if (failure != null) {
+      throw (RuntimeException) failure;
     }
     loaded = true;
+  }
+
+  /** The outcome is what failed, or null. Returns only after a failure. */
+  private static void loadAndStay(CompletableFuture<Throwable> outcome) {
+    try {
+      String library = System.getProperty(LIBRARY_PROPERTY);
+      if (library == null) {
+        BundledLibrary.load();
+      } else {
+        System.load(Path.of(library).toAbsolutePath().toString());
+      }
+    } catch (RuntimeException | Error failure) {
+      outcome.complete(failure);
+      return;
+    }
+    outcome.complete(null);
+    while (true) {
+      LockSupport.park();
+      Thread.interrupted(); // Or it would not park again.
+    }
   }
 
   /** Keys and values in turn. */
