@@ -127,9 +127,9 @@ FileCatalog::Swapped FileCatalog::WriteAndSwap(std::span<const Step> steps,
   return SwapTo(written, [&] { return swap(written); });
 }
 
-bool FileCatalog::HasLanded(const TableName& name, const std::string& location) try {
+bool FileCatalog::HasLanded(const TableName& name, const std::string& location, bool is_new) try {
   const std::optional<TableVersion> now = Load(name, nullptr);
-  if (!now && VersionOfMetadataFile(location) == 0) return false;  // Something that is no table has the name.
+  if (!now && is_new) return false;  // The server refused it, or something that is no table has the name.
   if (!now) Fail(ErrorKind::kOutcomeUnknown, "the table was renamed or dropped during the commit");
   const auto& log = now->metadata->metadata_log;
   if (now->metadata_location == location || std::ranges::contains(log, location, &MetadataLogEntry::location)) {

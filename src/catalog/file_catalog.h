@@ -83,7 +83,7 @@ class FileCatalog : public Catalog {
 
   // Whether the table is at `location` or has passed through it. Ask before taking a server's refusal for a lost race:
   // a proxy, or the server itself, may have sent the swap twice. Not being able to tell is a kOutcomeUnknown error.
-  bool HasLanded(const TableName& name, const std::string& location);
+  bool HasLanded(const TableName& name, const std::string& location, bool is_new);
   bool ViewHasLanded(const TableName& name, const std::string& location);
 
   // Writes `next` durably as "<version>-<uuid>.metadata.json" and returns the location.

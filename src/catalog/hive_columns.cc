@@ -34,6 +34,7 @@ std::string HiveTypeOf(const Type& type, bool for_hive2) {
     case TypeId::kList:
     case TypeId::kMap: {
       std::vector<std::string> parts;
+      parts.reserve(type.fields.size());
       for (const Field& field : type.fields) {
         parts.push_back((type.id == TypeId::kStruct ? field.name + ":" : "") + HiveTypeOf(field.type, for_hive2));
       }

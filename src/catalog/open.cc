@@ -39,6 +39,7 @@ constexpr auto kBackEnds = std::to_array<BackEnd>({
 
 std::string TypesOfCatalog() {
   std::vector<std::string> types;
+  types.reserve(kBackEnds.size());
   for (const BackEnd& back_end : kBackEnds) types.emplace_back(back_end.type);
   return Join(types, ", ");
 }

@@ -121,6 +121,15 @@ void Pipeline::EndTurn() {
   turn_changed_.notify_all();
 }
 
+Verdict Pipeline::AdoptSchema(const Chunk& chunk) {
+  if (!chunk.schema || chunk.schema == adopted_) return {};
+  Inference& inference = destination_.inference();
+  Verdict refusal = inference.Adopt(chunk.schema->fields);
+  if (!refusal && chunk.position_before) refusal = inference.Follow(chunk.schema->fields);  // A table may widen.
+  if (!refusal) adopted_ = chunk.schema;
+  return refusal;
+}
+
 // `piece` was decoded before the turn, and stands if nothing has changed since. The chunk's last rows are returned, to
 // be written after the turn.
 Pipeline::Writing Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
@@ -132,14 +141,9 @@ Pipeline::Writing Pipeline::TakeTurn(Job& job, Piece piece, Decoder& decoder) {
       return {};
     }
     const int64_t room = plan_.records - round_.records;
-    if (chunk.schema && chunk.schema != adopted_) {
-      Verdict refusal = inference.Adopt(chunk.schema->fields);
-      if (!refusal && chunk.position_before) refusal = inference.Follow(chunk.schema->fields);  // A table may widen.
-      if (refusal) {
-        round_.error = Error(ErrorKind::kInvalid, Format("{}: {}", chunk.origin->name, refusal->reason));
-        break;
-      }
-      adopted_ = chunk.schema;
+    if (const Verdict refusal = AdoptSchema(chunk)) {
+      round_.error = Error(ErrorKind::kInvalid, Format("{}: {}", chunk.origin->name, refusal->reason));
+      break;
     }
     if (piece.layout != inference.layout() || piece.records > room) {
       piece = decoder.Decode(chunk, inference.layout(), room);

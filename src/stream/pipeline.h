@@ -87,6 +87,7 @@ class Pipeline {
   bool IsFull();
   bool IsLate() const;
   bool WaitForTurn(int64_t ticket);
+  Verdict AdoptSchema(const Chunk& chunk);
   Writing TakeTurn(Job& job, Piece piece, Decoder& decoder);
   Writing Admit(Chunk& chunk, const Piece& piece);
   void Transform(Piece& piece) const;

@@ -28,6 +28,7 @@ TEST(UpdateJson, EveryKindOfUpdateReadsAndWritesBack) {
            R"({"action":"set-location","location":"l"})",
            R"({"action":"set-properties","updates":{"a":"\"b"}})",
            R"({"action":"remove-properties","removals":["a"]})",
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one update on two lines.
            R"({"action":"set-statistics","snapshot-id":7,"statistics":{"snapshot-id":7,"statistics-path":"s",)"
            R"("file-size-in-bytes":2,"file-footer-size-in-bytes":1,"blob-metadata":[]}})",
            R"({"action":"remove-statistics","snapshot-id":7})",

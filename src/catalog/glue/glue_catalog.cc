@@ -164,7 +164,7 @@ class GlueCatalog final : public FileCatalog {
       table->PointAt(written[0], next);
       const std::string& database = DatabaseOf(name.space);
       return (base != nullptr ? glue_.UpdateTable(database, *table) : glue_.CreateTable(database, *table)) ||
-             HasLanded(name, written[0]);
+             HasLanded(name, written[0], base == nullptr);
     });
   }
 

@@ -308,7 +308,8 @@ class HiveCatalog final : public FileCatalog {
   }
 
   bool IsMade(const Move& move) {
-    return move.kind == Kind::kView ? ViewHasLanded(move.name, move.to) : HasLanded(move.name, move.to);
+    return move.kind == Kind::kView ? ViewHasLanded(move.name, move.to)
+                                    : HasLanded(move.name, move.to, move.from.empty());
   }
 
   HiveSettings settings_;

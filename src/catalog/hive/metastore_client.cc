@@ -105,6 +105,7 @@ MetastoreClient::MetastoreClient(MetastoreOptions options, Runtime runtime)
   static std::once_flag once;
   std::call_once(once, [] { thrift::GlobalOutput.setOutputFunction([](const char* /*message*/) {}); });
   std::vector<std::string> uris;
+  uris.reserve(options_.endpoints.size());
   for (const Endpoint& endpoint : options_.endpoints) uris.push_back("thrift://" + ToString(endpoint));
   place_ = Join(uris, ",");
 }

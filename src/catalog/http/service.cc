@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "base/backoff.h"
 #include "base/base64.h"
 #include "base/limits.h"
 
@@ -51,6 +50,26 @@ std::optional<std::string> TakeHeader(HttpHeaders& headers, std::string_view low
   return std::move(headers.extract(found).mapped());
 }
 
+// Whether the server may have made a change that it did not confirm.
+bool LeavesDoubt(const ServiceReply& reply, bool doubted_before) {
+  if (reply.ok()) return false;
+  return doubted_before || reply.status < 300 || reply.status == 408 || (reply.status >= 500 && reply.status != 501);
+}
+
+bool IsUnauthorized(const ServiceReply& reply) { return reply.status == 401 || reply.status == 419; }
+
+std::optional<std::chrono::seconds> RetryAfter(const ServiceReply& reply) {
+  const auto after = reply.headers.find("retry-after");
+  if (after == reply.headers.end()) return std::nullopt;
+  const int64_t seconds = ParseInteger(after->second).value_or(0);
+  return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+}
+
+bool IsWorthRepeating(const ServiceReply& reply, bool may_repeat) {
+  const bool invited = reply.status == 429 || (reply.status == 503 && RetryAfter(reply));
+  return invited || (reply.is_passing() && may_repeat);
+}
+
 }  // namespace
 
 HttpService::HttpService(const Properties& properties, Runtime runtime)
@@ -90,8 +109,13 @@ ServiceReply HttpService::Send(const ServiceCall& call) {
   const Milliseconds patience(has_answered_ ? 20'000 : 2'000);
   Backoff backoff({.retries = retries_, .max_wait = Milliseconds(5'000), .total_timeout = patience}, runtime_);
   const bool reads = call.method == "GET";
+  const bool may_repeat = reads || call.repeatable;
   bool own_token = call.token.empty();
   bool renewed = false;
+  // After the call's token comes the service's own, and then one renewal of that.
+  const auto has_other_token = [&](const std::string& refused) {
+    return !std::exchange(own_token, true) || (tokens_ && !std::exchange(renewed, true) && tokens_->Discard(refused));
+  };
   ServiceReply reply;
   while (true) {
     const bool doubted = reply.in_doubt;
@@ -101,31 +125,23 @@ ServiceReply HttpService::Send(const ServiceCall& call) {
       reply = Attempt(call, token);
     } catch (const Error& error) {
       if (doubted) return reply;
-      if (error.kind() != ErrorKind::kUnavailable) throw;
-      if (backoff.Wait()) continue;
-      throw Error(has_answered_ ? error.kind() : ErrorKind::kIo, error.what());
+      WaitOrThrow(error, backoff);
+      continue;
     }
     if (reply.status != 0) has_answered_ = true;
-    reply.in_doubt =
-        !reads && !reply.ok() &&
-        (doubted || reply.status < 300 || reply.status == 408 || (reply.status >= 500 && reply.status != 501));
-    if (reply.status == 401 || reply.status == 419) {
-      if (!std::exchange(own_token, true)) continue;
-      if (tokens_ && !std::exchange(renewed, true) && tokens_->Discard(token)) continue;
-    }
-    const auto after = reply.headers.find("retry-after");
-    const bool invited = reply.status == 429 || (reply.status == 503 && after != reply.headers.end());
-    const bool may_repeat = reads || call.repeatable;
-    if (!(invited || (reply.is_passing() && may_repeat)) || !backoff.Wait()) {
-      if (!has_answered_ && may_repeat) throw Error(ErrorKind::kIo, reply.cause);
-      return reply;
-    }
-    if (after != reply.headers.end()) {
-      const int64_t seconds =
-          std::clamp<int64_t>(ParseInteger(after->second).value_or(0), 0, kLongestRetryAfterSeconds);
-      runtime_.clock->Sleep(std::chrono::seconds(seconds));
-    }
+    reply.in_doubt = !reads && LeavesDoubt(reply, doubted);
+    if (IsUnauthorized(reply) && has_other_token(token)) continue;
+    if (!IsWorthRepeating(reply, may_repeat) || !backoff.Wait()) break;
+    if (const auto pause = RetryAfter(reply)) runtime_.clock->Sleep(*pause);
   }
+  if (!has_answered_ && may_repeat) throw Error(ErrorKind::kIo, reply.cause);
+  return reply;
+}
+
+// Call it only while `error` is being handled.
+void HttpService::WaitOrThrow(const Error& error, Backoff& backoff) const {
+  if (error.kind() != ErrorKind::kUnavailable) throw;
+  if (!backoff.Wait()) throw Error(has_answered_ ? error.kind() : ErrorKind::kIo, error.what());
 }
 
 ServiceReply HttpService::Attempt(const ServiceCall& call, const std::string& token) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/backoff.h"
 #include "catalog/http/bearer_tokens.h"
 #include "catalog/http/reply.h"
 #include "storage/aws/signing.h"
@@ -38,6 +39,7 @@ class HttpService {
   ServiceReply Send(const ServiceCall& call);
 
  private:
+  void WaitOrThrow(const Error& error, Backoff& backoff) const;
   ServiceReply Attempt(const ServiceCall& call, const std::string& token);
 
   Runtime runtime_;

@@ -164,7 +164,8 @@ class NessieCatalog final : public FileCatalog {
         if (content.metadata_location != (base != nullptr ? base->metadata_location : "")) return false;
         operations.push_back({.key = keys[i], .content_json = TableContentJson(content.id, written[i], steps[i].next)});
       }
-      return tree_.Commit(now, "Commit to " + Join(names, ", "), operations) || HasLanded(steps[0].name, written[0]);
+      return tree_.Commit(now, "Commit to " + Join(names, ", "), operations) ||
+             HasLanded(steps[0].name, written[0], steps[0].base == nullptr);
     });
   }
 

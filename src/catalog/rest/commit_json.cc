@@ -44,6 +44,7 @@ class AddedParts {
 
 std::vector<Schema> SchemasOf(const TableMetadata& table) {
   std::vector<Schema> schemas;
+  schemas.reserve(table.schemas.size());
   for (const auto& schema : table.schemas) schemas.push_back(*schema);
   return schemas;
 }
@@ -58,12 +59,10 @@ std::vector<Update> PortableUpdates(std::vector<Update> updates, const TableMeta
 
   std::vector<Update> sent;
   for (Update& change : updates) {
-    if (auto* add = std::get_if<update::AddSchema>(&change)) {
-      if (!schemas.Add(add->schema, 0, std::mem_fn(&Schema::SameColumns))) continue;
-    }
-    if (auto* add = std::get_if<update::AddSpec>(&change)) {
-      if (!specs.Add(add->spec, 0, same_fields)) continue;
-    }
+    auto* const schema = std::get_if<update::AddSchema>(&change);
+    if (schema != nullptr && !schemas.Add(schema->schema, 0, std::mem_fn(&Schema::SameColumns))) continue;
+    auto* const spec = std::get_if<update::AddSpec>(&change);
+    if (spec != nullptr && !specs.Add(spec->spec, 0, same_fields)) continue;
     if (auto* add = std::get_if<update::AddSortOrder>(&change)) {
       if (!orders.Add(add->order, 1, same_fields)) continue;
       if (add->order.fields.empty()) add->order.id = 0;

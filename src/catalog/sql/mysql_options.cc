@@ -68,6 +68,7 @@ MysqlOptions MysqlOptionsOf(const Properties& catalog) {
   if (!address.options().empty()) address.FailUnknownOption(address.options().begin()->first, "MySQL");
 
   std::vector<std::string> shown;
+  shown.reserve(options.endpoints.size());
   for (const Endpoint& endpoint : options.endpoints) shown.push_back(ToString(endpoint));
   options.place =
       Format("{}/{}", options.unix_socket.empty() ? Join(shown, ",") : options.unix_socket, options.database);

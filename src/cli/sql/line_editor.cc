@@ -144,7 +144,7 @@ void LineEditor::Remember(const std::string& entry) {
 unsigned char LineEditor::Complete() {
   const LineInfo* info = el_line(editor_.get());
   const std::string line(info->buffer, info->cursor);
-  const std::string word(std::find_if_not(line.rbegin(), line.rend(), IsCompletedByte).base(), line.end());
+  const std::string word(std::ranges::find_if_not(line.rbegin(), line.rend(), IsCompletedByte).base(), line.end());
   // A tab with more input behind it is part of pasted text.
   if (Trim(line).empty() || HasInputWithin(0)) return el_insertstr(editor_.get(), "\t") == 0 ? CC_REFRESH : CC_ERROR;
   std::vector<std::string> choices = complete_(line);

@@ -65,7 +65,10 @@ class Shell {
   void RunStatements() {
     for (const Statement& statement : statements_) {
       if (console_.Run(statement)) return;
-      if (StopSignals::received() != 0) return Log(LogLevel::kNotice, "stopped");
+      if (StopSignals::received() != 0) {
+        Log(LogLevel::kNotice, "stopped");
+        return;
+      }
     }
   }
 

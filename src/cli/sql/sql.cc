@@ -69,7 +69,10 @@ class ScriptRun {
     std::string pending;
     ScriptInput input("-");
     while (StopSignals::received() == 0) {
-      if (input.ended()) return Finish(pending);
+      if (input.ended()) {
+        Finish(pending);
+        return;
+      }
       const std::string_view arrived = input.Read();
       const size_t whole = arrived.rfind('\n') + 1;
       pending += arrived.substr(0, whole);

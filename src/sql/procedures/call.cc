@@ -51,6 +51,7 @@ bool RunProcedure(const StatementRun& run) {
   const auto* const procedure = std::ranges::find(kProcedures, ToLower(parts.back()), &Procedure::name);
   if (procedure == kProcedures.end()) {
     std::vector<std::string> names;
+    names.reserve(kProcedures.size());
     for (const Procedure& known : kProcedures) names.emplace_back(known.name);
     tokens.FailAt(start, Format("there is no procedure {}. There are {}", Quote(parts.back()), Join(names, ", ")));
   }

@@ -81,13 +81,18 @@ void ListSettings(const StatementRun& run, const Properties& settings) {
 
 void SetKey(const StatementRun& run, SqlTokens& tokens) {
   Properties& settings = run.scope.settings;
-  if (tokens.at_end()) return ListSettings(run, settings);
+  if (tokens.at_end()) {
+    ListSettings(run, settings);
+    return;
+  }
   const size_t offset = tokens.Peek().offset;
   const bool is_zone = TakeTimeZoneWords(tokens);
   const std::string key = is_zone ? kTimeZoneKey : TakeOptionKey(tokens);
   const bool has_effect = CheckSettingKey(run, offset, key);
-  if (tokens.at_end())
-    return ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
+  if (tokens.at_end()) {
+    ListSettings(run, settings.contains(key) ? Properties{{key, settings[key]}} : Properties{});
+    return;
+  }
   if (!is_zone) {
     tokens.Expect("=");
   } else if (!tokens.TakeIf("=")) {
@@ -97,7 +102,10 @@ void SetKey(const StatementRun& run, SqlTokens& tokens) {
   const bool is_bare = tokens.Peek().kind == SqlToken::Kind::kWord || tokens.Peek().kind == SqlToken::Kind::kNumber;
   const std::string value = is_bare ? TakeUntil(tokens, run.statement).text : TakeOptionValue(tokens);
   tokens.ExpectEnd();
-  if (!has_effect) return run.sink.Remark(Format("{} has no effect in Calve", Quote(key)));
+  if (!has_effect) {
+    run.sink.Remark(Format("{} has no effect in Calve", Quote(key)));
+    return;
+  }
   if (IsTimeZoneKey(key)) SetTimeZone(run, value);
   settings[key] = value;
 }

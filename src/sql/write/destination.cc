@@ -19,19 +19,19 @@ namespace {
 constexpr std::string_view kBranchPrefix = "branch_";
 
 // Flink's write options, and the table properties that they stand in for.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kWriteHints = {
-    {{"upsert-enabled", "write.upsert.enabled"},
-     {"write-format", "write.format.default"},
-     {"target-file-size-bytes", "write.target-file-size-bytes"},
-     {"compression-codec", "write.{}.compression-codec"},
-     {"compression-level", "write.{}.compression-level"}}};
+using WriteHint = std::pair<std::string_view, std::string_view>;
+constexpr std::array<WriteHint, 5> kWriteHints = {{{"upsert-enabled", "write.upsert.enabled"},
+                                                   {"write-format", "write.format.default"},
+                                                   {"target-file-size-bytes", "write.target-file-size-bytes"},
+                                                   {"compression-codec", "write.{}.compression-codec"},
+                                                   {"compression-level", "write.{}.compression-level"}}};
 
 void ApplyHints(const Statement& statement, const OptionList& hints, WriteDestination& to) {
   constexpr std::string_view kSummaryPrefix = "snapshot-property.";
   const std::string format =
       ToLower(GetString(hints.values, "write-format", GetString(to.properties, "write.format.default", "parquet")));
   for (const auto& [key, value] : hints.values) {
-    const auto* const known = std::ranges::find_if(kWriteHints, [&](const auto& hint) { return hint.first == key; });
+    const auto* const known = std::ranges::find(kWriteHints, key, &WriteHint::first);
     if (known != kWriteHints.end()) {
       to.properties[Format(fmt::runtime(known->second), format)] = value;
     } else if (key == "branch") {

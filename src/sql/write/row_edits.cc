@@ -181,7 +181,7 @@ std::string RowIdentityColumns(const WriteDestination& to, bool has_rows) {
            ToString(to.name.table), Quote(field.name));
     }
   }
-  const std::string place = Format("{0}._file AS calve_file, {0}._pos AS calve_pos", to.qualifier);
+  std::string place = Format("{0}._file AS calve_file, {0}._pos AS calve_pos", to.qualifier);
   if (!has_rows) return place;
   const bool has_ids = to.table.metadata().format_version >= 3;
   return Format("{}, {} AS calve_id", place, has_ids ? to.qualifier + "._row_id" : "CAST(NULL AS BIGINT)");

@@ -33,6 +33,6 @@ struct StartedSdk {
 
 }  // namespace
 
-void StartAwsSdk() { [[maybe_unused]] static const auto* const started = new StartedSdk; }
+void StartAwsSdk() { [[maybe_unused]] static const auto* const kStarted = new StartedSdk; }
 
 }  // namespace calve

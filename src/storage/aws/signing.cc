@@ -38,8 +38,8 @@ void SignForAws(HttpRequest& request, std::string_view base_url, const AwsSignin
 
   using Aws::Utils::HashingUtils;
   Aws::Crt::Auth::AwsSigningConfig config;
-  config.SetRegion(scope.region.c_str());
-  config.SetService(scope.service.c_str());
+  config.SetRegion(Aws::Crt::String(scope.region));
+  config.SetService(Aws::Crt::String(scope.service));
   config.SetSigningTimepoint(Aws::Crt::DateTime(static_cast<uint64_t>(now_ms)));
   const bool is_s3 = scope.service == "s3";
   config.SetUseDoubleUriEncode(!is_s3);

@@ -87,7 +87,7 @@ WebHdfs::WebHdfs(const StoreSettings& settings)
   for (const std::string& url : NameNodeUrls(settings)) name_nodes_.push_back(StoreClient(url, properties_, "hdfs"));
 }
 
-HttpResponse WebHdfs::AskNameNode(HttpRequest request, std::shared_ptr<HttpClient>& asked) {
+HttpResponse WebHdfs::AskNameNode(const HttpRequest& request, std::shared_ptr<HttpClient>& asked) {
   const size_t first = active_;
   for (size_t tried = 0;; ++tried) {
     const size_t index = (first + tried) % name_nodes_.size();

@@ -32,7 +32,7 @@ class WebHdfs {
                    std::optional<std::string_view> body = std::nullopt);
 
  private:
-  HttpResponse AskNameNode(HttpRequest request, std::shared_ptr<HttpClient>& asked);
+  HttpResponse AskNameNode(const HttpRequest& request, std::shared_ptr<HttpClient>& asked);
   [[noreturn]] void FailFor(const HttpClient& server, const HttpResponse& response) const;
 
   StorageProperties properties_;

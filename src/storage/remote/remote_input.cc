@@ -192,8 +192,10 @@ class RemoteInput final : public InputFile {
   }
 
   std::shared_ptr<Block> Covering(int64_t at) const {
-    auto found = blocks_.upper_bound(at);
-    return found != blocks_.begin() && at < EndOf((--found)->second->range) ? found->second : nullptr;
+    const auto after = blocks_.upper_bound(at);
+    if (after == blocks_.begin()) return nullptr;
+    const std::shared_ptr<Block>& block = std::prev(after)->second;
+    return at < EndOf(block->range) ? block : nullptr;
   }
 
   // One request's worth of what no block holds.

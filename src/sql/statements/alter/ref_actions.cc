@@ -68,10 +68,14 @@ void PutRef(Attempt& attempt, const RefRequest& request) {
     if (ref.is_tag || old != nullptr || !request.creates) Fail(ErrorKind::kUsage, "the table has no snapshot yet");
     // As in Spark, a branch of an empty table starts at an empty snapshot.
     AppendFiles({}, {.branch = request.name})(attempt);
-    return SetRefRetention(request.name, ref)(attempt);
+    SetRefRetention(request.name, ref)(attempt);
+    return;
   }
   ref.snapshot_id = request.snapshot ? *request.snapshot : head->id;
-  if (request.creates && (old == nullptr || !request.replaces)) return CreateRef(request.name, ref)(attempt);
+  if (request.creates && (old == nullptr || !request.replaces)) {
+    CreateRef(request.name, ref)(attempt);
+    return;
+  }
   if (old != nullptr) {
     if (!ref.max_ref_age_ms) ref.max_ref_age_ms = old->max_ref_age_ms;
     if (!ref.max_snapshot_age_ms) ref.max_snapshot_age_ms = old->max_snapshot_age_ms;

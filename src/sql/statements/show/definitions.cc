@@ -123,6 +123,7 @@ std::string CreateTableSql(const Scope& scope, const FullName& name, const Table
   const Schema& schema = table.schema();
   std::vector<std::string> elements = FieldsToSql(schema.fields, /*with_defaults=*/true);
   std::vector<std::string> key;
+  key.reserve(schema.identifier_field_ids.size());
   for (const FieldId id : schema.identifier_field_ids) key.push_back(ColumnPathToSql(schema, id));
   if (!key.empty()) elements.push_back(Format("PRIMARY KEY ({}) NOT ENFORCED", Join(key, ", ")));
   std::string sql = Format("CREATE TABLE {} ({}){}", FullNameToSql(name), Join(elements, ", "),

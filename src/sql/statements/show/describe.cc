@@ -30,6 +30,7 @@ Described LookUpDescribed(const StatementRun& run, const WrittenName& name) {
     if (found.view) return {.schema = found.view->metadata->schema(), .view = found.view};
   }
   std::vector<std::string> parts;
+  parts.reserve(name.parts.size());
   for (const std::string& part : name.parts) parts.push_back(EngineName(part));
   EngineText query = ToEngineDialect({.text = "SELECT * FROM " + Join(parts, ".")}, run.scope);
   query.source = run.statement;

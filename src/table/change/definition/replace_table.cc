@@ -65,7 +65,10 @@ void StageReplacementSchema(Attempt& attempt, const Schema& schema) {
 
 Change ReplaceTable(TableDefinition definition) {
   return [definition = std::move(definition)](Attempt& attempt) {
-    if (attempt.metadata().schemas.empty()) return CreateTable(definition)(attempt);
+    if (attempt.metadata().schemas.empty()) {
+      CreateTable(definition)(attempt);
+      return;
+    }
     if (attempt.metadata().Head() != nullptr) {
       std::vector<Update> updates = ProgressAfterMove(attempt.metadata(), kMainBranch, nullptr);
       updates.emplace_back(update::RemoveSnapshotRef{std::string(kMainBranch)});
