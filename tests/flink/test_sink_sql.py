@@ -63,8 +63,11 @@ def test_every_type_and_its_null_arrives(flink, java, sql):
         "CREATE TEMPORARY TABLE numbers (id INT) WITH ('connector'='datagen', 'fields.id.kind'='sequence', "
         "'fields.id.start'='0', 'fields.id.end'='9999', 'rows-per-second'='1000000', 'number-of-rows'='10000')"
     )
-    values = ", ".join(f"CASE WHEN MOD(id, 3) > 0 THEN {value} END" for _, value, _ in VALUES)
-    flink.run(f"INSERT INTO db.t SELECT id, {values} FROM numbers")
+    # The nulls come from a join, as Flink's planner cannot type a CASE of every one of these.
+    values = ", ".join(f"{value} AS c{n}" for n, (_, value, _) in enumerate(VALUES))
+    names = ", ".join(f"c{n}" for n in range(len(VALUES)))
+    joined = f"numbers LEFT JOIN (SELECT {values}) ON MOD(id, 3) > 0"
+    flink.run(f"INSERT INTO db.t SELECT id, {names} FROM {joined}")
     assert by_id(java.scan("db.t").rows) == [
         {"id": row} | {f"c{n}": read if row % 3 else None for n, (_, _, read) in enumerate(VALUES)}
         for row in range(10_000)
