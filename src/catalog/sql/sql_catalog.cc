@@ -245,7 +245,7 @@ class SqlCatalog final : public FileCatalog {
       return true;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kConflict) return false;
-      if (error.kind() != ErrorKind::kAlreadyExists || at == steps.size()) throw;
+      if (error.kind() != ErrorKind::kAlreadyExists || at == steps.size() || steps[at].base != nullptr) throw;
     }
     // No retry would cure a name that anything but the same table holds.
     const std::optional<CatalogRow> holder = rows_.Find(steps[at].name);

@@ -81,12 +81,16 @@ void Sqlite::Transact(const std::function<void()>& work) {
 
 void Sqlite::FailWithLastError() const {
   const char* cause = sqlite3_errmsg(connection_);
-  switch (PrimaryCode(sqlite3_extended_errcode(connection_))) {
+  const int code = sqlite3_extended_errcode(connection_);
+  switch (PrimaryCode(code)) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
       Fail(ErrorKind::kUnavailable, "another process keeps the catalog {} locked. Try again when it has finished",
            path_);
     case SQLITE_CONSTRAINT:
+      if (code != SQLITE_CONSTRAINT_PRIMARYKEY && code != SQLITE_CONSTRAINT_UNIQUE) {
+        Fail(ErrorKind::kInvalid, "a rule of the catalog {} forbids the change: {}", path_, cause);
+      }
       Fail(ErrorKind::kAlreadyExists, "the catalog {} holds that name already: {}", path_, cause);
     case SQLITE_FULL:
       FailWithErrno(ENOSPC, "write the catalog", path_);
