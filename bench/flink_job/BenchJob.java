@@ -27,7 +27,7 @@ import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.TableLoader;
-import org.apache.iceberg.flink.sink.FlinkSink;
+import org.apache.iceberg.flink.sink.IcebergSink;
 import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.CloseableIterable;
 
@@ -55,10 +55,13 @@ public final class BenchJob {
         CalveSink.to(CalveTable.of("bench", Map.of("catalog-type", "hadoop", "warehouse", words[1]), "bench", words[2]))
             .write(rows, type);
       case "Iceberg" ->
-        FlinkSink.forRowData(rows).tableLoader(TableLoader.fromHadoopTable(table.location())).upsert(keys > 0).append();
+        IcebergSink.forRowData(rows)
+            .tableLoader(TableLoader.fromHadoopTable(table.location()))
+            .upsert(keys > 0)
+            .append();
       default -> rows.sinkTo(new DiscardingSink<>());
     }
-    job.execute();
+    job.executeAsync().getJobExecutionResult().get();
     return "";
   }
 

@@ -164,6 +164,7 @@ def pipeline(tmp_path_factory, kafka, request):
     folder = tmp_path_factory.mktemp("faults")
     settings = {"taskmanager.numberOfTaskSlots": 2, "taskmanager.load-balance.mode": "SLOTS"}
     settings["heartbeat.timeout"] = "20 s"  # Only by it do TaskManagers learn that their JobManager is gone.
+    settings["taskmanager.slot.timeout"] = "10 s"  # For this long they then keep the lost job's slots.
     cluster = closing(Cluster(folder / "cluster", task_managers=2, settings=settings))
     database = closing(PostgresDatabase())
     java = Java(closing(Jvm("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")), folder / "unused")
