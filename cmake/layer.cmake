@@ -38,7 +38,7 @@ function(calve_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(calve_${name} ${kind} ${sources})
-  target_include_directories(calve_${name} PUBLIC src)
+  target_include_directories(calve_${name} PUBLIC src include)
   target_link_libraries(calve_${name} PUBLIC ${layer_UNPARSED_ARGUMENTS})
   calve_unity_by_folder(calve_${name})
 

@@ -27,7 +27,7 @@ def read_units(root: Path, build: Path) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         sources = {target for _, target in included_files(file, [])} if file.is_relative_to(build) else {file}
-        inputs = include_closure(file, [root / "src", root / "tests"]) - {file} | sources
+        inputs = include_closure(file, [root / "src", root / "include", root / "tests"]) - {file} | sources
         units.append(Unit(file, entry["command"], frozenset(sources), frozenset(inputs)))
     return units
 
@@ -52,7 +52,7 @@ def check_unit(unit: Unit, root: Path, build: Path, passed: Path, fix: bool) -> 
         "clang-tidy",
         f"-p={build}",
         f"--config-file={root / '.clang-tidy'}",
-        f"--header-filter=^{re.escape(str(root))}/(src|tests)/",
+        f"--header-filter=^{re.escape(str(root))}/(src|include|python|tests)/",
         f"--extra-arg=--sysroot={os.environ['CALVE_ENV']}/x86_64-conda-linux-gnu/sysroot",
         "--quiet",
         *(["--fix"] if fix else []),

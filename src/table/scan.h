@@ -18,6 +18,7 @@ struct ScanOptions {
   std::optional<int64_t> limit;
   std::optional<std::string> where;  // A SQL predicate.
   SnapshotChoice at;
+  std::function<void()> pace = [] {};  // Called before each file. It may throw to stop the scan.
 };
 
 // The columns in the order given; a dotted path keeps the structs that lead to it. `table` is for the kUsage error.
@@ -56,6 +57,7 @@ class Scan {
  private:
   Table table_;
   int64_t limit_;
+  std::function<void()> pace_;
   PlanRequest request_;
   std::string filter_text_;
   Schema projection_;

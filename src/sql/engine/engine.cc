@@ -114,6 +114,11 @@ class Engine::State {
                    QuoteForEngine(name, '\'')));
   }
 
+  void Withdraw(const std::string& name) {
+    sources_.erase(name);
+    Command(Format("DROP VIEW IF EXISTS temp.main.{}", QuoteForEngine(name, '"')));
+  }
+
   duckdb::Connection& connection() { return connection_; }
 
  private:
@@ -184,9 +189,7 @@ class Engine::State {
 
   void FollowConnectorTables() {
     for (const auto& [name, table] : connector_tables_) {
-      if (scope_->connector_tables.contains(name) && scope_->connector_tables.at(name) == table) continue;
-      Command(Format("DROP VIEW IF EXISTS temp.main.{}", QuoteForEngine(name, '"')));
-      sources_.erase(name);
+      if (!scope_->connector_tables.contains(name) || scope_->connector_tables.at(name) != table) Withdraw(name);
     }
     connector_tables_ = scope_->connector_tables;
     for (const auto& [name, table] : connector_tables_) {
@@ -234,6 +237,8 @@ Schema Engine::Describe(const EngineText& query) {
 }
 
 void Engine::Offer(const std::string& name, RowSource source) { state_->Offer(name, std::move(source)); }
+
+void Engine::Withdraw(const std::string& name) { state_->Withdraw(name); }
 
 duckdb::Connection& Engine::connection() { return state_->connection(); }
 

@@ -32,6 +32,7 @@ class Engine {
 
   // From now on the one-part name means these rows, before any table of a catalog.
   void Offer(const std::string& name, RowSource source);
+  void Withdraw(const std::string& name);
 
   duckdb::Connection& connection();
 

@@ -17,8 +17,10 @@ Edit PlanDelete(const Table& table, const Snapshot* head, const Expression& filt
   const TaskReader reader(table, WithPosition({}), filter);
   RowRemover remover(table, "delete", options.memory_bytes);
   std::atomic<int64_t> deleted = 0;
-  table.runtime().executor->ParallelFor(tasks.size(),
-                                        [&](size_t at) { deleted += remover.RemoveMatching(tasks[at], reader); });
+  table.runtime().executor->ParallelFor(tasks.size(), [&](size_t at) {
+    options.pace();
+    deleted += remover.RemoveMatching(tasks[at], reader);
+  });
   Edit edit = remover.Finish(head, filter, nullptr, options.target);
   edit.counts.deleted = deleted;
   edit.reach = Edit::Reach::kLaterSnapshots;
@@ -49,6 +51,7 @@ Edit PlanUpdate(const Table& table, const Snapshot* head, const Expression& filt
   WriterPool writers(table.runtime(), options.memory_bytes / 2);
   std::atomic<int64_t> updated = 0;
   table.runtime().executor->ParallelFor(tasks.size(), [&](size_t at) {
+    options.pace();
     PositionSet positions;
     reader.Read(tasks[at], [&](const Batch& rows) {
       if (rows->num_rows() == 0) return;

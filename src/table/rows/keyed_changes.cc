@@ -95,6 +95,7 @@ class KeyedChange {
     std::vector<int64_t> row_ids(metadata.format_version >= 3 && counts.updated > 0 ? rows_->size() : 0, kNoRowId);
     const TaskReader id_reader(table, WithPosition({.fields = {RowIdColumn()}}));
     table.runtime().executor->ParallelFor(found.size(), [&](size_t at) {
+      options_.pace();
       if (!row_ids.empty()) InheritRowIds(id_reader, found[at], row_ids);
       remover.Remove(found[at].task, std::move(found[at].positions));
     });

@@ -25,6 +25,7 @@ struct RowChangeOptions {
   SnapshotTarget target;
   int64_t memory_bytes = kDefaultWriteMemory;  // Beside the rows that the caller gives.
   RowCounts* counts = nullptr;                 // Set by each attempt. Equality deletes cannot count what they delete.
+  std::function<void()> pace = [] {};          // Called before each file, on any thread. It may throw to stop the work.
 };
 
 // The schema of the rows is one that the table has or had.

@@ -44,7 +44,7 @@ Schema SelectColumns(std::string_view table, const Schema& schema, const std::ve
 }
 
 Scan::Scan(Table table, const ScanOptions& options)
-    : table_(std::move(table)), limit_(options.limit.value_or(INT64_MAX)) {
+    : table_(std::move(table)), limit_(options.limit.value_or(INT64_MAX)), pace_(options.pace) {
   const ChosenSnapshot chosen = ChooseSnapshot(table_, options.at);
   const Schema readable = WithMetadataColumns(*chosen.schema);
   request_.snapshot = chosen.snapshot;
@@ -62,7 +62,10 @@ void Scan::Read(const std::function<void(const Batch&)>& consume) const {
     left -= batch->num_rows();
     return left > 0;
   });
-  PlanScan(table_, request_, [&](FileTask& task) { return ordered.Add(std::move(task)); });
+  PlanScan(table_, request_, [&](FileTask& task) {
+    pace_();
+    return ordered.Add(std::move(task));
+  });
   ordered.Finish();
 }
 
@@ -75,6 +78,7 @@ int64_t Scan::Count() const {
   const TaskReader reader(table_, {}, request_.filter);
   OrderedReader ordered(*table_.runtime().executor, reader, [&](const Batch& batch) { return add(batch->num_rows()); });
   PlanScan(table_, request_, [&](FileTask& task) {
+    pace_();
     const bool known = task.deletes.empty() && reader.AllRowsMatch(task.data.file);
     return known ? add(task.data.file.record_count) : ordered.Add(std::move(task));
   });

@@ -1,3 +1,4 @@
+#include <curl/curl.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -7,13 +8,12 @@
 namespace calve {
 namespace {
 
-// Libraries look for their plug-ins where they were installed, and a bundle (tools/bundle.py) can lie anywhere. Only
-// the environment can tell them. This runs at load, before any thread of ours.
+// Libraries look for their plug-ins where they were installed, and a bundle (tools/package/bundle.py) can lie anywhere.
+// Only the environment can tell them. This runs at load, before any thread of ours.
 [[gnu::constructor]] void ProvideBundledPlugins() {
-  static constexpr char kInThisBinary = 0;
-  Dl_info binary{};
-  if (dladdr(&kInThisBinary, &binary) == 0) return;
-  const std::string path = binary.dli_fname;
+  Dl_info library{};  // Any bundled one will do. The program's own path may be relative, or a link.
+  if (dladdr(reinterpret_cast<void*>(&curl_version), &library) == 0) return;
+  const std::string path = library.dli_fname;
   if (!path.starts_with('/')) return;
   const std::string root = path.substr(0, path.rfind('/')) + "/../";
   if (access((root + "lib/sasl2").c_str(), F_OK) != 0) return;
