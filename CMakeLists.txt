@@ -14,7 +14,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # The layers, lowest first. Each may include only those above it in this list.
-calve_layer(base fmt::fmt simdjson::simdjson Threads::Threads utf8proc::utf8proc curl)
+calve_layer(base fmt::fmt simdjson::simdjson Threads::Threads utf8proc::utf8proc curl ssl crypto)
 calve_layer(storage calve_base xxhash aws-cpp-sdk-core aws-cpp-sdk-sts aws-crt-cpp aws-c-common crypto azure-core azure-identity)
 calve_layer(avro calve_base deflate snappy zstd)
 calve_layer(spec calve_avro deflate lz4 zstd roaring)
@@ -25,7 +25,8 @@ calve_layer(maintenance calve_table)
 calve_layer(stream calve_maintenance simdjson::simdjson crc32c rdkafka z zstd)
 calve_layer(flink SHARED calve_stream)
 calve_layer(sql calve_stream duckdb)
-calve_layer(cli calve_sql edit)
+calve_layer(server calve_sql)
+calve_layer(cli calve_server edit)
 
 target_compile_options(calve_sql PRIVATE --include=${PROJECT_SOURCE_DIR}/src/sql/engine/for_clang.h)
 set_property(SOURCE src/base/version.cc PROPERTY COMPILE_DEFINITIONS CALVE_VERSION="${PROJECT_VERSION}")

@@ -40,7 +40,8 @@ std::optional<TableVersion> FileCatalog::Load(const TableName& name, const Table
 }
 
 std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name, const CommitRequest& request,
-                                                           const TableVersion* known, std::string& reason) {
+                                                           const TableVersion* known, const Review& review,
+                                                           std::string& reason) {
   const bool is_current = known != nullptr && WasJustSeen(*known);
   Successor table{
       .name = name, .current = is_current ? *known : Load(name, known), .next = std::make_shared<TableMetadata>()};
@@ -66,12 +67,18 @@ std::optional<FileCatalog::Successor> FileCatalog::Succeed(const TableName& name
   if (!GetBoolean(next.properties, "write.metadata.delete-after-commit.enabled", false) || HasBranches()) {
     table.obsolete.clear();
   }
+  if (review) review(name, base, next, table.obsolete);
   return table;
 }
 
 CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& request, const TableVersion* known) {
+  return CommitReviewed(name, request, known, nullptr);
+}
+
+CommitResult FileCatalog::CommitReviewed(const TableName& name, const CommitRequest& request, const TableVersion* known,
+                                         const Review& review) {
   std::string reason;
-  const std::optional<Successor> table = Succeed(name, request, known, reason);
+  const std::optional<Successor> table = Succeed(name, request, known, review, reason);
   if (!table) return {.outcome = Outcome::kRejected, .reason = std::move(reason)};
 
   Swapped swapped = Publish(name, table->base(), *table->next);
@@ -86,6 +93,10 @@ CommitResult FileCatalog::Commit(const TableName& name, const CommitRequest& req
 }
 
 CommitResult FileCatalog::CommitAll(const std::vector<TableCommit>& commits) {
+  return CommitAllReviewed(commits, nullptr);
+}
+
+CommitResult FileCatalog::CommitAllReviewed(const std::vector<TableCommit>& commits, const Review& review) {
   if (!CommitsManyTables()) return Catalog::CommitAll(commits);
   if (commits.empty()) return {.outcome = Outcome::kApplied};
   std::vector<Successor> tables;
@@ -94,7 +105,7 @@ CommitResult FileCatalog::CommitAll(const std::vector<TableCommit>& commits) {
       Fail(ErrorKind::kUsage, "one commit names the table {} twice", Quote(ToString(commit.name)));
     }
     std::string reason;
-    std::optional<Successor> table = Succeed(commit.name, commit.request, nullptr, reason);
+    std::optional<Successor> table = Succeed(commit.name, commit.request, nullptr, review, reason);
     if (!table) return {.outcome = Outcome::kRejected, .reason = Format("{}: {}", ToString(commit.name), reason)};
     tables.push_back(*std::move(table));
   }

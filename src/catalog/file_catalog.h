@@ -24,6 +24,23 @@ class FileCatalog : public Catalog {
   void PutView(const TableName& name, const StoredView* base, const ViewVersion& version, const Schema& schema,
                const Properties& properties) final;
 
+  // The rest is for a server, whose clients ask for more than Calve's own writers do, and are not trusted.
+
+  // Sees a table's next version before anything is written, with the old metadata files that will then be deleted. It
+  // may change either, or throw to refuse the commit.
+  using Review = std::function<void(const TableName& name, const TableVersion* base, TableMetadata& next,
+                                    std::vector<std::string>& obsolete)>;
+  CommitResult CommitReviewed(const TableName& name, const CommitRequest& request, const TableVersion* known,
+                              const Review& review);
+  CommitResult CommitAllReviewed(const std::vector<TableCommit>& commits, const Review& review);
+
+  // A back end with views overrides this, LocateView(), SwapView(), ListViews(), DropView() and RenameView().
+  virtual bool HoldsViews() const { return false; }
+
+  // As PutView(), with the whole of the view's next metadata. Both are only for a catalog that HoldsViews().
+  StoredView StoreView(const TableName& name, const StoredView* base, ViewMetadata next);
+  void RegisterView(const TableName& name, const StoredView& view);
+
  protected:
   FileCatalog(std::shared_ptr<Storage> storage, Runtime runtime);
 
@@ -67,8 +84,6 @@ class FileCatalog : public Catalog {
   // For a back end that CommitsManyTables(): as Publish(), for all or none. They come sorted by name.
   virtual Swapped PublishAll(std::span<const Step> steps);
 
-  // A back end with views overrides these three, and ListViews(), DropView() and RenameView().
-  virtual bool HoldsViews() const { return false; }
   virtual std::optional<std::string> LocateView(const TableName& /*name*/) { return std::nullopt; }
 
   // Points the name at `location`, where `next` has been written, if `base` is still current; a null `base` if no table
@@ -112,7 +127,7 @@ class FileCatalog : public Catalog {
 
   // Nothing, with the `reason`, if the request does not fit the current version.
   std::optional<Successor> Succeed(const TableName& name, const CommitRequest& request, const TableVersion* known,
-                                   std::string& reason);
+                                   const Review& review, std::string& reason);
 
   // Where the file that follows `base_location` goes; an empty one if it is the first.
   std::string NextMetadataLocation(const std::string& home, const Properties& properties,

@@ -32,25 +32,33 @@ void FileCatalog::PutView(const TableName& name, const StoredView* base, const V
   for (const auto& [key, value] : properties) view.properties[key] = value;
   ViewVersion stamped = version;
   if (stamped.timestamp_ms == 0) stamped.timestamp_ms = runtime_.clock->WallMillis();
-  view = WithCurrentVersion(std::move(view), std::move(stamped), schema);
+  StoreView(name, base, WithCurrentVersion(std::move(view), std::move(stamped), schema));
+}
 
+StoredView FileCatalog::StoreView(const TableName& name, const StoredView* base, ViewMetadata next) {
+  const auto metadata = std::make_shared<const ViewMetadata>(std::move(next));
+  const ViewMetadata& view = *metadata;
   const bool gzip = ToLower(GetString(view.properties, "write.metadata.compression-codec")) == "gzip";
   const std::string location =
       NextMetadataLocation(view.location, view.properties, base != nullptr ? base->metadata_location : "", gzip);
   storage_->WriteFile(location, SerializeViewMetadata(view, gzip));
   const Swapped swapped = SwapTo({&location, 1}, [&] { return SwapView(name, base, view, location); });
-  if (swapped.outcome == Outcome::kApplied) return;
+  if (swapped.outcome == Outcome::kApplied) return {.metadata_location = location, .metadata = metadata};
   if (swapped.outcome == Outcome::kRejected) {
     if (base == nullptr) FailNameTaken(name);
     Fail(ErrorKind::kConflict, "the view {} has been replaced or dropped meanwhile", Quote(ToString(name)));
   }
   std::string cause = swapped.reason;
   try {
-    if (LocateView(name) == location) return;
+    if (LocateView(name) == location) return {.metadata_location = location, .metadata = metadata};
   } catch (const Error& error) {
     cause = error.what();
   }
   Fail(ErrorKind::kOutcomeUnknown, "the view {} may or may not have been stored: {}", Quote(ToString(name)), cause);
+}
+
+void FileCatalog::RegisterView(const TableName& name, const StoredView& view) {
+  if (!SwapView(name, nullptr, *view.metadata, view.metadata_location)) FailNameTaken(name);
 }
 
 bool FileCatalog::ViewHasLanded(const TableName& name, const std::string& location) try {

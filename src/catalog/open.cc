@@ -1,3 +1,5 @@
+#include "catalog/open.h"
+
 #include <algorithm>
 #include <array>
 
@@ -64,6 +66,11 @@ std::string BackEndConfig::Warehouse() const {
 }
 
 std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtime) {
+  std::shared_ptr<Storage> storage = OpenStorage({.properties = config.properties}, runtime);
+  return OpenCatalogOn(std::move(storage), config, std::move(runtime));
+}
+
+std::shared_ptr<Catalog> OpenCatalogOn(std::shared_ptr<Storage> storage, const CatalogConfig& config, Runtime runtime) {
   try {
     const std::string type = TypeOfCatalog(config.properties);
     const auto* back_end = std::ranges::find(kBackEnds, type, &BackEnd::type);
@@ -72,7 +79,7 @@ std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtim
     }
     return back_end->open({.name = config.name,
                            .properties = config.properties,
-                           .storage = OpenStorage({.properties = config.properties}, runtime),
+                           .storage = std::move(storage),
                            .runtime = std::move(runtime)});
   } catch (const Error& error) {
     throw error.At(Format("the catalog {}", Quote(config.name)));

@@ -45,6 +45,7 @@ void AddMaintainCommand(CLI::App& program, Context& context);
 void AddRetryCommand(CLI::App& program, Context& context);
 void AddRetypeCommand(CLI::App& program, Context& context);
 void AddScanCommand(CLI::App& program, Context& context);
+void AddServeCommand(CLI::App& program, Context& context);
 void AddSqlCommand(CLI::App& program, Context& context);
 void AddStreamCommand(CLI::App& program, Context& context);
 

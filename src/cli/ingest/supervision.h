@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 #include "stream/ingest.h"
-#include "stream/monitor/http/status_server.h"
 #include "stream/monitor/status.h"
+#include "stream/monitor/status_server.h"
 
 namespace calve {
 

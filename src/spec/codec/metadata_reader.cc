@@ -3,6 +3,7 @@
 #include "avro/compression.h"
 #include "base/error.h"
 #include "spec/codec/json.h"
+#include "spec/codec/partition_statistics_json.h"
 #include "spec/validate.h"
 
 namespace calve {
@@ -79,12 +80,6 @@ void ReadHistoryJson(const JsonView& json, TableMetadata& table) {
   ReadRefsJson(json, table);
 }
 
-PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
-  return {.snapshot_id = json.Get("snapshot-id").Id(),
-          .location = std::string(json.Get("statistics-path").String()),
-          .file_size = json.Get("file-size-in-bytes").Long()};
-}
-
 TableMetadata ReadMetadataJson(const JsonView& json) {
   TableMetadata table{.format_version = json.Get("format-version").Int()};
   ValidateFormatVersion(table.format_version);
@@ -106,6 +101,12 @@ TableMetadata ReadMetadataJson(const JsonView& json) {
 }
 
 }  // namespace
+
+PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
+  return {.snapshot_id = json.Get("snapshot-id").Id(),
+          .location = std::string(json.Get("statistics-path").String()),
+          .file_size = json.Get("file-size-in-bytes").Long()};
+}
 
 TableMetadata ParseTableMetadata(std::string_view bytes, std::string_view location) {
   try {

@@ -22,17 +22,6 @@ void WriteRepresentationJson(JsonWriter& out, const ViewRepresentation& query) {
   out.BeginObject().Member("type", "sql").Member("sql", query.sql).Member("dialect", query.dialect).EndObject();
 }
 
-ViewVersion ReadViewVersionJson(const JsonView& json) {
-  return {.id = json.Get("version-id").Int(),
-          .schema_id = json.Get("schema-id").Int(),
-          .timestamp_ms = json.Get("timestamp-ms").Long(),
-          .summary = ReadPropertiesMember(json, "summary"),
-          .representations = ReadArrayMember(json, "representations", ReadRepresentationJson),
-          .default_catalog = json.StringOrEmpty("default-catalog"),
-          .default_namespace = ReadArrayMember(json, "default-namespace",
-                                               [](const JsonView& part) { return std::string(part.String()); })};
-}
-
 ViewLogEntry ReadViewLogEntryJson(const JsonView& json) {
   return {.timestamp_ms = json.Get("timestamp-ms").Long(), .version_id = json.Get("version-id").Int()};
 }
@@ -57,6 +46,17 @@ ViewMetadata ReadViewJson(const JsonView& json) {
 }
 
 }  // namespace
+
+ViewVersion ReadViewVersionJson(const JsonView& json) {
+  return {.id = json.Get("version-id").Int(),
+          .schema_id = json.Get("schema-id").Int(),
+          .timestamp_ms = json.Get("timestamp-ms").Long(),
+          .summary = ReadPropertiesMember(json, "summary"),
+          .representations = ReadArrayMember(json, "representations", ReadRepresentationJson),
+          .default_catalog = json.StringOrEmpty("default-catalog"),
+          .default_namespace = ReadArrayMember(json, "default-namespace",
+                                               [](const JsonView& part) { return std::string(part.String()); })};
+}
 
 void WriteViewVersionJson(JsonWriter& out, const ViewVersion& version) {
   out.BeginObject().Member("version-id", version.id).Member("timestamp-ms", version.timestamp_ms);

@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "base/listener/http_listener.h"
+
 namespace calve {
 
 class IngestStatus;
@@ -12,17 +14,12 @@ class StatusServer {
  public:
   // Port 0 takes any that is free. An address that cannot be had is a kIo error.
   StatusServer(IngestStatus& status, const std::string& host, int port);
-  ~StatusServer();
-  StatusServer(const StatusServer&) = delete;
-  StatusServer& operator=(const StatusServer&) = delete;
 
   // As "http://127.0.0.1:9464".
-  const std::string& url() const { return url_; }
+  const std::string& url() const { return listener_->url(); }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
-  std::string url_;
+  std::unique_ptr<HttpListener> listener_;
 };
 
 }  // namespace calve
