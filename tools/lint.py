@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tools.layers import layer_violations
+from tools.npm import install_package
 from tools.tidy import tidy
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,6 +34,13 @@ def check_layers() -> bool:
     return not violations
 
 
+def biome(files: Sequence[Path], fix: bool) -> bool:
+    """Lints and format of the web page's scripts and styles."""
+    program = install_package(ROOT / "tools/biome/package.json") / "biome"
+    flags = ["--error-on-warnings", f"--config-path={ROOT / 'biome.json'}", *(["--write"] if fix else [])]
+    return subprocess.run([program, "check", *flags, *files], cwd=ROOT, check=False).returncode == 0
+
+
 def lint(files: Sequence[Path], fix: bool) -> list[str]:
     """Runs every check that has files to look at, and returns the names of those that failed."""
     cpp = [file for file in files if file.suffix in (".h", ".cc")]
@@ -40,12 +48,14 @@ def lint(files: Sequence[Path], fix: bool) -> list[str]:
     python = [file for file in files if file.suffix == ".py"]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
     shell = [file for file in files if file.suffix == ".sh" or file in SCRIPTS]
+    web = [file for file in files if file.suffix in (".js", ".css", ".html")]
     checks: list[tuple[str, Sequence[Path], Callable[[], bool]]] = [
         ("layers", cpp, check_layers),
         ("shellcheck", shell, lambda: run("shellcheck --external-sources", shell)),
         ("ruff format", python, lambda: run("ruff format --quiet" + ("" if fix else " --diff"), python)),
         ("ruff check", python, lambda: run("ruff check --quiet" + (" --fix" if fix else ""), python)),
         ("mypy", typed, lambda: run("mypy --no-error-summary", typed)),
+        ("biome", web, lambda: biome(web, fix)),
         ("clang-tidy", cpp, lambda: tidy(ROOT, set(cpp), fix)),
         ("clang-format", cpp + java, lambda: run("clang-format " + ("-i" if fix else "-n --Werror"), cpp + java)),
     ]

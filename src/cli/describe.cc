@@ -1,11 +1,8 @@
 #include "cli/command.h"
 #include "cli/describe_health.h"
 #include "cli/print.h"
-#include "cli/summary_number.h"
 #include "data/output/text_table.h"
-#include "spec/ddl.h"
-#include "table/commit/carried_progress.h"
-#include "table/watermark.h"
+#include "stream/report/table_report.h"
 
 namespace calve {
 namespace {
@@ -14,30 +11,6 @@ struct DescribeFlags {
   std::string table;
   OutputForm form = OutputForm::kTable;
 };
-
-ResultRow TableFacts(const Table& table) {
-  const TableMetadata& metadata = table.metadata();
-  std::vector<std::string> key;
-  for (const FieldId id : metadata.schema().identifier_field_ids) key.push_back(metadata.schema().NameOf(id));
-  const Snapshot* head = metadata.Head();
-  const auto total = [&](std::string_view name) { return head != nullptr ? SummaryNumber(*head, name) : ResultRow(0); };
-  const std::optional<Watermark> watermark = FindWatermark(metadata, head);
-  return {{"table", table.Label()},
-          {"uuid", metadata.uuid},
-          {"format_version", metadata.format_version},
-          {"location", metadata.location},
-          {"metadata_location", table.version().metadata_location},
-          {"updated_at", TimeText(metadata.last_updated_ms)},
-          {"partitioning", DescribePartitioning(metadata.spec(), metadata.schema())},
-          {"key", key},
-          {"snapshot_id", head != nullptr ? ResultRow(head->id) : ResultRow()},
-          {"snapshots", metadata.snapshots.size()},
-          {"total_records", total("total-records")},
-          {"data_files", total("total-data-files")},
-          {"delete_files", total("total-delete-files")},
-          {"total_bytes", total("total-files-size")},
-          {"watermark", watermark ? ResultRow(watermark->TimeText()) : ResultRow()}};
-}
 
 std::vector<ResultRow> ColumnRows(const Schema& schema) {
   std::vector<ResultRow> rows;
@@ -56,10 +29,7 @@ void RunDescribe(const Context& context, const DescribeFlags& flags) {
   const Table table = context.OpenTable(flags.table);
   ResultRow facts = TableFacts(table);
   const std::vector<ResultRow> columns = ColumnRows(table.metadata().schema());
-  Properties properties = Redacted(table.metadata().properties);
-  std::erase_if(properties, [](const auto& entry) {
-    return entry.first.starts_with(kProgressKey) || entry.first.starts_with(kWatermarkKey);
-  });
+  const Properties properties = ReportedProperties(table.metadata());
   const ResultRow health = DescribeHealth(table);
   if (flags.form == OutputForm::kJson) {
     facts.update(health);

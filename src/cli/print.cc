@@ -5,11 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <limits>
 
 #include "base/error.h"
 #include "data/output/text_table.h"
-#include "spec/value_codec.h"
 
 namespace calve {
 namespace {
@@ -69,11 +67,6 @@ void PrintRows(OutputForm form, const std::vector<std::string>& columns, const s
     table.AddRow(std::move(cells));
   }
   table.Finish();
-}
-
-std::string TimeText(int64_t millis) {
-  constexpr int64_t kFurthest = std::numeric_limits<int64_t>::max() / 1000;
-  return ToText(Primitive(TypeId::kTimestampTz), std::clamp(millis, -kFurthest, kFurthest) * 1000);
 }
 
 }  // namespace calve

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <exception>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "data/output/row_writer.h"
+#include "stream/report/result_row.h"
 
 // Results, on standard output.
 namespace calve {
@@ -20,15 +20,10 @@ void Print(std::string_view bytes);
 // A writer of batches to standard output. A binary form on a terminal is a kUsage error.
 std::unique_ptr<RowWriter> PrintBatches(OutputForm form, const Schema& schema);
 
-using ResultRow = nlohmann::ordered_json;
-
 // A value as the aligned table shows it, before escaping.
 std::string CellText(const ResultRow& cell);
 
 // A few rows, each an object. JSON Lines shows all their keys; the aligned table shows `columns`.
 void PrintRows(OutputForm form, const std::vector<std::string>& columns, const std::vector<ResultRow>& rows);
-
-// Milliseconds since 1970, as a zoned timestamp is shown.
-std::string TimeText(int64_t millis);
 
 }  // namespace calve

@@ -1,11 +1,8 @@
 """Azurite, Microsoft's emulator of Azure Blob Storage, on loopback."""
 
 import base64
-import fcntl
-import hashlib
 import os
 import re
-import shutil
 import subprocess
 import uuid
 from pathlib import Path
@@ -14,25 +11,11 @@ from azure.storage.blob import BlobServiceClient, ContainerClient
 
 from support.calve import ROOT
 from support.waiting import wait_until
+from tools.npm import install_package
 
 PACKAGE = ROOT / "tests/interop/azurite/package.json"
 ACCOUNT = "lake"
 KEY = base64.b64encode(b"the key of the test account").decode()
-
-
-def install_azurite() -> Path:
-    cache = Path(os.environ["CALVE_CACHE"])
-    folder = cache / f"azurite-{hashlib.sha256(PACKAGE.read_bytes()).hexdigest()[:12]}"
-    with (cache / "azurite.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            shutil.copy(PACKAGE, folder)
-            quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
-            subprocess.run(["npm", "install", "--ignore-scripts", *quiet], cwd=folder, check=True)
-            (folder / ".ready").touch()
-    return folder / "node_modules/.bin/azurite-blob"
 
 
 class Azurite:
@@ -41,7 +24,7 @@ class Azurite:
         self._log = folder / "azurite.log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [install_azurite(), *options, "--inMemoryPersistence"],
+                [install_package(PACKAGE) / "azurite-blob", *options, "--inMemoryPersistence"],
                 cwd=folder,
                 env={**os.environ, "AZURITE_ACCOUNTS": f"{ACCOUNT}:{KEY}"},
                 stdout=log,
