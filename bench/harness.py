@@ -8,13 +8,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+from bench.results import Measurement
+
 CORES = 2
-MEGABYTE = 1e6
+OWN_TIMES = "seconds"
 
 Command = Sequence[str | Path]
 
@@ -23,33 +26,54 @@ class BenchmarkError(Exception):
     """A side failed or gave a wrong result, so there is nothing to compare."""
 
 
+class Size(int):
+    """The default of an option that --size scales."""
+
+
 @dataclass(frozen=True)
 class Side:
+    """A process for each run. To leave out its start-up, it writes its wall and CPU seconds to the file OWN_TIMES."""
+
     name: str
     command: Command  # Runs in an empty folder, and leaves its output there.
-    check: Callable[[Path], None]  # Given that folder, raises BenchmarkError if the output is wrong. Not timed.
+    check: Callable[[Path], None] | None = None  # Given that folder, raises BenchmarkError if the output is wrong.
+    prints: str | None = None  # All that it must print.
 
 
 @dataclass(frozen=True)
-class Measurement:
-    wall_seconds: float
-    cpu_seconds: float
-    peak_bytes: float
-    output_bytes: float
+class Trial:
+    """A side that measures and checks each run itself, as one must whose process stays up."""
 
-
-@dataclass(frozen=True)
-class Target:
     name: str
-    value: float
-    at_least: float | None = None
-    at_most: float | None = None
+    run: Callable[[], Measurement]
 
-    @property
-    def met(self) -> bool:
-        return (self.at_least is None or self.value >= self.at_least) and (
-            self.at_most is None or self.value <= self.at_most
-        )
+
+class Meter:
+    """What a running process uses from now on."""
+
+    def __init__(self, process: int) -> None:
+        self._folder = Path(f"/proc/{process}")
+        (self._folder / "clear_refs").write_text("5")  # Sets its peak memory to what it holds now.
+        self._cpu_start = self._cpu_total()
+        self._start = time.perf_counter()
+
+    def _cpu_total(self) -> float:
+        fields = (self._folder / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def read(self) -> Measurement:
+        wall = time.perf_counter() - self._start
+        kilobytes = (self._folder / "status").read_text().partition("VmHWM:")[2].split()[0]
+        return Measurement(wall, self._cpu_total() - self._cpu_start, int(kilobytes) * 1024, 0)
+
+
+def program() -> Path:
+    return Path(os.environ["CALVE_BINARY"]).resolve()
+
+
+def bytes_in(folder: Path) -> int:
+    """Without Hadoop's checksum files, which no object store would hold."""
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file() and file.suffix != ".crc")
 
 
 def positive(text: str) -> int:
@@ -71,18 +95,27 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def pin_to_cores() -> None:
-    """Pins this process, and so every side."""
+def pin_to_cores() -> str:
+    """Pins this process, and so every side. Returns what the cores are."""
     cores = sorted(os.sched_getaffinity(0))[:CORES]
     os.sched_setaffinity(0, cores)
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{len(cores)} cores of {model[1] if model else os.uname().machine}; load average {os.getloadavg()[0]:.1f}")
+    return f"{len(cores)} cores of {model[1] if model else os.uname().machine}"
 
 
-def measure(side: Side) -> Measurement:
-    """Runs a side once, and checks its output."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("CALVE_", "PYICEBERG_"))}
+def measure(side: Side | Trial) -> Measurement:
+    """Runs a side once, and checks its output. The check is not timed."""
     os.sync()  # No side pays for what an earlier one left unwritten.
+    try:
+        found = side.run() if isinstance(side, Trial) else run_process(side)
+    except BenchmarkError as error:
+        raise BenchmarkError(f"{side.name}: {error}") from None
+    print(f"  {side.name}: {found.wall_seconds:.3f} s, {found.cpu_seconds:.2f} s of CPU", file=sys.stderr)
+    return found
+
+
+def run_process(side: Side) -> Measurement:
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("CALVE_", "PYICEBERG_"))}
     with scratch_folder() as folder:
         timer: Command = [sys.executable, "-S", Path(__file__).with_name("timer.py")]
         result = subprocess.run(
@@ -95,28 +128,33 @@ def measure(side: Side) -> Measurement:
             check=False,
         )
         if result.returncode != 0:
-            raise BenchmarkError(f"{side.name} exited {result.returncode}:\n{result.stderr}")
+            raise BenchmarkError(f"exited {result.returncode}:\n{result.stderr}")
+        if side.prints not in (None, result.stderr):  # The timer sends both of its streams there.
+            raise BenchmarkError(f"printed {result.stderr!r}, not {side.prints!r}")
         wall, cpu, peak = map(float, result.stdout.split())
-        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-        try:
+        if (folder / OWN_TIMES).exists():
+            wall, cpu = map(float, (folder / OWN_TIMES).read_text().split())
+            (folder / OWN_TIMES).unlink()
+        size = bytes_in(folder)
+        if side.check:
             side.check(folder)
-        except BenchmarkError as error:
-            raise BenchmarkError(f"{side.name}: {error}") from None
-    print(f"  {side.name}: {wall:.2f} s", file=sys.stderr)
     return Measurement(wall, cpu, peak, size)
 
 
-def compare(sides: Sequence[Side], runs: int) -> dict[str, Measurement]:
+def medians(samples: Sequence[Measurement]) -> Measurement:
+    return Measurement(*map(statistics.median, zip(*map(astuple, samples), strict=True)))
+
+
+def compare(sides: Sequence[Side | Trial], runs: int, warm_up: Sequence[Side | Trial] = ()) -> dict[str, Measurement]:
     """The median of each figure over rounds in which every side runs once. Each round starts one side further on."""
+    for side in warm_up:
+        measure(replace(side, name=f"{side.name}, to warm up"))
     samples: dict[str, list[Measurement]] = {side.name: [] for side in sides}
     for start in range(runs):
         for step in range(len(sides)):
             side = sides[(start + step) % len(sides)]
             samples[side.name].append(measure(side))
-    return {
-        name: Measurement(*map(statistics.median, zip(*map(astuple, measured), strict=True)))
-        for name, measured in samples.items()
-    }
+    return {name: medians(measured) for name, measured in samples.items()}
 
 
 def compare_warm(sides: Mapping[str, Callable[[], float]], runs: int) -> dict[str, float]:
@@ -149,23 +187,3 @@ def cached_input(name: str, make: Callable[[Path], None]) -> Path:
         make(folder)
         (folder / ".ready").touch()
     return folder
-
-
-def report_measurements(results: dict[str, Measurement]) -> None:
-    width = max(map(len, results))
-    print(f"\n{'':{width}}  {'wall s':>8}  {'CPU s':>8}  {'peak MB':>8}  {'output MB':>9}")
-    for name, result in results.items():
-        print(
-            f"{name:{width}}  {result.wall_seconds:8.2f}  {result.cpu_seconds:8.2f}"
-            f"  {result.peak_bytes / MEGABYTE:8.0f}  {result.output_bytes / MEGABYTE:9.1f}"
-        )
-
-
-def report_targets(targets: Sequence[Target]) -> bool:
-    """Whether all were met."""
-    width = max(len(target.name) for target in targets)
-    print()
-    for target in targets:
-        bound = f"at most {target.at_most:g}" if target.at_least is None else f"at least {target.at_least:g}"
-        print(f"{target.name:{width}}  {target.value:8.3f}  {bound:13} {'met' if target.met else 'MISSED'}")
-    return all(target.met for target in targets)

@@ -1,23 +1,53 @@
-"""Inputs made by generate.py, kept in the cache folder."""
+"""Inputs as JSON Lines, kept in the cache folder."""
 
 import hashlib
 import json
 import random
+import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.harness import cache_folder
+from bench.harness import cache_folder, cached_input
+from bench.results import MEGABYTE
 
 GENERATOR = Path(__file__).with_name("generate.py")
+ORDER_ID = re.compile(rb'"order_id":(\d+)')
+
+# In Flink's SQL, the types that Calve infers.
+COLUMNS = {
+    "events": {
+        "event_id": "BIGINT",
+        "ts": "TIMESTAMP_LTZ(6)",
+        "user_id": "BIGINT",
+        **dict.fromkeys(["session", "kind", "country", "device", "url", "query"], "STRING"),
+        "amount": "DOUBLE",
+        "latency_ms": "BIGINT",
+        "mobile": "BOOLEAN",
+    },
+    "cdc": {
+        "order_id": "BIGINT",
+        "customer_id": "BIGINT",
+        "status": "STRING",
+        "cents": "BIGINT",
+        "country": "STRING",
+        "note": "STRING",
+        "updated_at": "TIMESTAMP_LTZ(6)",
+    },
+}
 
 
 @dataclass(frozen=True)
 class Workload:
     path: Path
     expected: dict[str, int]  # "rows", and "sum_COLUMN" for some columns.
+    columns: Mapping[str, str]
+
+    @property
+    def size(self) -> str:
+        return f"{self.path.stat().st_size / MEGABYTE:,.0f} MB"
 
 
 def generate(*arguments: str) -> Workload:
@@ -30,7 +60,7 @@ def generate(*arguments: str) -> Workload:
         figures.unlink(missing_ok=True)  # The generator writes it last.
         with path.open("wb") as out:
             subprocess.run([sys.executable, GENERATOR, *arguments, "--expect", figures], stdout=out, check=True)
-    return Workload(warmed(path), json.loads(figures.read_text()))
+    return Workload(warmed(path), json.loads(figures.read_text()), COLUMNS[arguments[0]])
 
 
 def warmed(path: Path) -> Path:
@@ -38,6 +68,24 @@ def warmed(path: Path) -> Path:
         while file.read(1 << 20):
             pass
     return path
+
+
+def in_two_files(workload: Workload, key: re.Pattern[bytes] | None = None) -> Path:
+    """A folder with the lines dealt out in turn, or by the integer that `key` captures, so that its order holds."""
+
+    def deal(folder: Path) -> None:
+        with (
+            workload.path.open("rb") as lines,
+            (folder / "0.jsonl").open("wb") as even,
+            (folder / "1.jsonl").open("wb") as odd,
+        ):
+            for number, line in enumerate(lines):
+                (odd if (int(key.findall(line)[0]) if key else number) % 2 else even).write(line)
+
+    folder = cached_input(f"{workload.path.stem}-in-two{'-by-key' if key else ''}", deal)
+    for path in folder.glob("*.jsonl"):
+        warmed(path)
+    return folder
 
 
 def derive(workload: Workload, suffix: str, respell: Callable[[Iterator[list[bytes]]], Iterator[bytes]]) -> Workload:
@@ -49,7 +97,7 @@ def derive(workload: Workload, suffix: str, respell: Callable[[Iterator[list[byt
         with workload.path.open("rb") as lines, draft.open("wb") as out:
             out.writelines(respell(line[1:-2].split(b",") for line in lines))  # No value has a comma.
         draft.rename(path)
-    return Workload(warmed(path), workload.expected)
+    return replace(workload, path=warmed(path))
 
 
 def with_shuffled_keys(workload: Workload) -> Workload:

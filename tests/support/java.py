@@ -50,13 +50,13 @@ class Jvm:
         class_path = build_peer() + (f":{jars}/*" if jars else "")
         # With a hosts file, Java never asks DNS.
         command = ["java", "-Djdk.net.hosts.file=/etc/hosts", *options, "-cp", class_path, "calve.peer.Peer"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
 
     def call(self, op: str, **arguments):
-        print(json.dumps({"op": op, **arguments}), file=self._process.stdin, flush=True)
-        if not select.select([self._process.stdout], [], [], HANG_SECONDS)[0]:
-            self._process.kill()
-        line = self._process.stdout.readline()
+        print(json.dumps({"op": op, **arguments}), file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], HANG_SECONDS)[0]:
+            self.process.kill()
+        line = self.process.stdout.readline()
         if not line:
             raise JavaError(f"the JVM hung or died during {op}")
         reply = json.loads(line)
@@ -65,8 +65,8 @@ class Jvm:
         return reply["result"]
 
     def close(self) -> None:
-        with self._process:
-            self._process.kill()
+        with self.process:
+            self.process.kill()
 
 
 class Java:

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from pyiceberg.schema import Schema
@@ -35,9 +36,9 @@ def install() -> Path:
 
 
 class Session:
-    """One JVM, on loopback only."""
+    """One JVM, on loopback only. `changes` replace settings that suit small tests."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, changes: Mapping[str, str] | None = None) -> None:
         folder = install()
         sys.path.append(str(folder / "python"))
         os.environ.update(
@@ -61,13 +62,13 @@ class Session:
             "spark.sql.shuffle.partitions": "1",
             "spark.sql.iceberg.vectorization.enabled": "true",
         }
-        self.spark = SparkSession.builder.config(map=settings).getOrCreate()
+        self.spark = SparkSession.builder.config(map={**settings, **(changes or {})}).getOrCreate()
+        self.process = self.spark.sparkContext._gateway.proc
 
     def close(self) -> None:
-        process = self.spark.sparkContext._gateway.proc
         self.spark.stop()
-        with process:
-            process.kill()
+        with self.process:
+            self.process.kill()
 
 
 class Spark:

@@ -1,5 +1,6 @@
 package calve.peer;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -14,15 +15,17 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.PartitionData;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types;
 
-/** The planning benchmark: writes its table, which has metadata but no data files, and times a plan. */
+/** For benchmarks: writes a table that has metadata but no data files, times a plan, and adds up a table's rows. */
 final class PlanRequests {
-  static final Map<String, Peer.Handler> HANDLERS =
-      Map.of("append_day_of_files", PlanRequests::appendDayOfFiles, "time_plan", PlanRequests::timePlan);
+  static final Map<String, Peer.Handler> HANDLERS = Map.of("append_day_of_files", PlanRequests::appendDayOfFiles,
+      "time_plan", PlanRequests::timePlan, "sum_rows", PlanRequests::sumRows);
 
   private static final long DAY_MICROS = 86_400_000_000L;
 
@@ -113,5 +116,25 @@ final class PlanRequests {
       }
     }
     return Map.of("seconds", (System.nanoTime() - start) / 1e9, "files", files);
+  }
+
+  /** Reads every column with the generic reader, and returns the number of rows and the total of each of "sums". */
+  private static Object sumRows(Request request) throws IOException {
+    JsonNode columns = request.get("sums");
+    long[] sums = new long[columns.size()];
+    long rows = 0;
+    try (CloseableIterable<Record> records = IcebergGenerics.read(request.table()).build()) {
+      for (Record record : records) {
+        rows++;
+        for (int at = 0; at < sums.length; at++) {
+          sums[at] += (Long) record.getField(columns.get(at).asText());
+        }
+      }
+    }
+    Map<String, Long> figures = new HashMap<>(Map.of("rows", rows));
+    for (int at = 0; at < sums.length; at++) {
+      figures.put("sum_" + columns.get(at).asText(), sums[at]);
+    }
+    return figures;
   }
 }

@@ -18,13 +18,14 @@ import pyarrow as pa
 import pyarrow.compute
 
 from bench import harness
-from bench.harness import BenchmarkError, Target, checked_seconds
-from bench.ingest import SUMMED
+from bench.harness import BenchmarkError, Size, checked_seconds
+from bench.results import Target
 from bench.workload import Workload, generate
 from support.calve import Calve
 from support.driver import Driver
 
 WHOLE, THINNED = "bench.whole", "bench.thinned"
+SUMMED = ("event_id", "user_id")
 DELETED_USERS = 100_000  # Of a million.
 
 
@@ -50,7 +51,7 @@ def scan_with_pyiceberg(calve: Calve) -> dict[str, float]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--rows", type=harness.positive, default=5_000_000, help="the targets are for the default, 5000000"
+        "--rows", type=harness.positive, default=Size(5_000_000), help="the targets are for the default, 5000000"
     )
 
 

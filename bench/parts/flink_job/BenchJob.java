@@ -31,7 +31,7 @@ import org.apache.iceberg.flink.sink.IcebergSink;
 import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.CloseableIterable;
 
-/** Takes lines of the form "ACTION WAREHOUSE TABLE ROWS KEYS" from bench/flink.py, and answers each with one. */
+/** Takes lines of the form "ACTION WAREHOUSE TABLE ROWS KEYS" from parts/flink.py, and answers each with one. */
 public final class BenchJob {
   public static void main(String[] args) throws Exception {
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));

@@ -14,58 +14,30 @@ import math
 import os
 import shutil
 import statistics
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
-from bench import harness
-from bench.harness import BenchmarkError, Target
-from support.calve import ROOT, Calve
+from bench import harness, tpch_data
+from bench.harness import BenchmarkError, Meter, Trial
+from bench.results import Comparison, Findings, Measurement, Target
+from bench.tpch_data import MEMORY_LIMIT, connect
+from support.calve import Calve
 from support.sql import Connection
 
 TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
-MEMORY_LIMIT = "2GiB"
-GENERATOR = "tpchgen-cli==4.0.0"
+SCALES = ("0.01", "0.1", "1")  # Those with published answers.
 ON_RANDOM_TEXT = (2, 10, 13, 15, 20)  # The published answers come from a generator whose addresses and comments differ.
 
 Rows = Sequence[Sequence[object]]
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "threads": harness.CORES,
-            "memory_limit": MEMORY_LIMIT,
-        }
-    )
-
-
-def pip(*args: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "pip", "--quiet", *args, "--no-deps"], check=True)
-
-
-def fetch_tools(folder: Path) -> None:
-    pip("install", "--root-user-action", "ignore", "--target", folder, GENERATOR)
-    pip("download", "--no-binary", "duckdb", "--dest", folder, "--requirement", ROOT / "tools/duckdb/requirements.txt")
-    (source,) = folder.glob("duckdb-*.tar.gz")
-    wanted = ["--wildcards", "*/tpch/dbgen/queries", "*/tpch/dbgen/answers"]
-    subprocess.run(["tar", "--extract", "--file", source, "--strip-components", "6", *wanted], cwd=folder, check=True)
-    source.unlink()
-
-
 def write_tables(tools: Path, scale: str, folder: Path) -> None:
     """Also leaves each query's answer."""
     with closing(Calve(folder)) as calve, connect() as database, TemporaryDirectory(dir=folder) as generated:
-        subprocess.run([tools / "bin/tpchgen-cli", "parquet", "-s", scale, "--output-dir", generated], check=True)
+        tpch_data.write_parquet(scale, generated)
         for table in TABLES:
             file = f"{generated}/{table}.parquet"
             calve.run("sql", "-c", f"CREATE TABLE tpch.{table} AS FROM read_parquet('{file}')")
@@ -100,19 +72,16 @@ class Side:
         self._ask = ask
         self.rounds: list[list[tuple[float, float]]] = []  # Wall and CPU seconds of each query.
 
-    def _cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    def run_round(self, cases: Sequence[tuple[int, str, str]]) -> float:
-        seconds = []
+    def run_round(self, cases: Sequence[tuple[int, str, str]]) -> Measurement:
+        queries = []
         for number, query, answer in cases:
-            wall, cpu = time.perf_counter(), self._cpu_seconds()
+            meter = Meter(self._process)
             rows = self._ask(query)
-            seconds.append((time.perf_counter() - wall, self._cpu_seconds() - cpu))
+            queries.append(meter.read())
             check_answer(self.name, number, rows, answer)
-        self.rounds.append(seconds)
-        return sum(wall for wall, _ in seconds)
+        self.rounds.append([(query.wall_seconds, query.cpu_seconds) for query in queries])
+        wall, cpu = map(sum, zip(*self.rounds[-1], strict=True))
+        return Measurement(wall, cpu, max(query.peak_bytes for query in queries), 0)
 
     def medians(self) -> list[list[float]]:
         """Of each query and then of their total, without the warm-up round."""
@@ -131,17 +100,17 @@ def report(sides: Sequence[Side]) -> None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--scale", choices=("0.01", "0.1", "1"), default="1", help="the target is for the default, 1")
+    parser.add_argument("--scale", choices=SCALES, help="default: 1, which the target is for, or the nearest to --size")
 
 
-def run(args: argparse.Namespace) -> list[Target]:
-    tools = harness.cached_input(GENERATOR.replace("==", "-"), fetch_tools)
-    folder = harness.cached_input(f"tpch-{args.scale}", partial(write_tables, tools, args.scale))
+def run(args: argparse.Namespace) -> Findings:
+    scale = args.scale or min(SCALES, key=lambda each: abs(math.log(float(each) / args.size)))
+    tools = tpch_data.tools()
+    folder = harness.cached_input(f"tpch-{scale}", partial(write_tables, tools, scale))
     cases = [
         (n, (tools / f"queries/q{n:02}.sql").read_text(), (folder / f"answers/q{n:02}.csv").read_text())
         for n in range(1, 23)
     ]
-    print(f"TPC-H at scale factor {args.scale}; medians of {args.runs} runs")
     with closing(Calve(folder)) as calve, connect() as database:
         sql = Connection(calve, "--threads", harness.CORES, "--memory-limit", MEMORY_LIMIT)
         sql("USE tpch")
@@ -152,8 +121,11 @@ def run(args: argparse.Namespace) -> list[Target]:
             Side("Calve", sql.process.pid, lambda query: [list(row.values()) for row in sql(query)]),
             Side("DuckDB", os.getpid(), lambda query: database.execute(query).fetchall()),
         ]
-        for side in sides:
-            side.run_round(cases)
-        seconds = harness.compare_warm({side.name: partial(side.run_round, cases) for side in sides}, args.runs)
+        trials = [Trial(side.name, partial(side.run_round, cases)) for side in sides]
+        results = harness.compare(trials, args.runs, warm_up=trials)
     report(sides)
-    return [Target("time against DuckDB on the same files", seconds["Calve"] / seconds["DuckDB"], at_most=1.5)]
+    ratio = results["Calve"].wall_seconds / results["DuckDB"].wall_seconds
+    return [
+        Comparison(f"The 22 queries of TPC-H at scale factor {scale}", results),
+        Target("time against DuckDB", ratio, at_most=1.25),
+    ]

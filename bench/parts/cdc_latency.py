@@ -9,7 +9,6 @@ A change's wait runs from when its batch was due until the catalog points to a s
 import bisect
 import json
 import math
-import os
 import re
 import socket
 import sqlite3
@@ -22,11 +21,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.compute
-from pyiceberg.catalog.sql import SqlCatalog
-
 from bench import harness
-from bench.harness import MEGABYTE, BenchmarkError, Side, Target
+from bench.checks import check_warehouse
+from bench.harness import BenchmarkError, Side, program
+from bench.results import MEGABYTE, Comparison, Findings, Target
 from bench.workload import Workload
 from support.kafka import Broker
 
@@ -128,17 +126,8 @@ class Visibility:
         return self.times[bisect.bisect_left(self.offsets, end, key=lambda offsets: offsets[partition])]
 
 
-def check_table(folder: Path, expected: dict[str, int]) -> None:
-    with SqlCatalog("default", uri=f"sqlite:///{folder}/warehouse/catalog.db") as catalog:
-        rows = catalog.load_table(TABLE).scan(selected_fields=("order_id", "cents")).to_arrow()
-    found = {"rows": len(rows)} | {f"sum_{name}": pyarrow.compute.sum(rows[name]).as_py() for name in rows.column_names}
-    if found != expected:
-        raise BenchmarkError(f"the table has {found}, not {expected}")
-
-
 def ingest_command(url: str) -> list[str]:
-    program = str(Path(os.environ["CALVE_BINARY"]).resolve())
-    return [program, "--warehouse", "warehouse", "ingest", url, TABLE, "--checkpoint-interval", "1s"]
+    return [str(program()), "--warehouse", "warehouse", "ingest", url, TABLE, "--checkpoint-interval", "1s"]
 
 
 @contextmanager
@@ -177,7 +166,7 @@ def measure_waits(
                 sent.append((due, batch, ends[batch.partition]))
                 due += batch.count / rate
             visibility.wait_for(ends)
-        check_table(folder, expected)
+        check_warehouse(folder, TABLE, expected)
     return sorted((visibility.time_of(batch.partition, end) - due, batch.count) for due, batch, end in sent)
 
 
@@ -190,7 +179,7 @@ def percentile(waits: list[tuple[float, int]], share: float) -> float:
     return waits[-1][0]
 
 
-def run(workload: Workload, runs: int) -> list[Target]:
+def run(workload: Workload, runs: int) -> Findings:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         folder = Path(memory)
         broker = Broker(folder, jvm=["-Xmx1g"])
@@ -199,7 +188,9 @@ def run(workload: Workload, runs: int) -> list[Target]:
             snapshot_ends = fill_topic(broker, topic, workload)
             batches = read_batches(folder / "data", topic)
             side = Side(
-                "Calve, from Kafka", ingest_command(broker.url(topic)), lambda at: check_table(at, workload.expected)
+                "Calve, from Kafka",
+                ingest_command(broker.url(topic)),
+                lambda at: check_warehouse(at, TABLE, workload.expected),
             )
             results = harness.compare([side], runs)
             seconds = results[side.name].wall_seconds
@@ -209,12 +200,12 @@ def run(workload: Workload, runs: int) -> list[Target]:
             waits = measure_waits(broker, snapshot, changes, rate / 2, workload.expected)
         finally:
             broker.stop()
-    harness.report_measurements(results)
     print(f"Top rate from Kafka: {rate:,.0f} changes/s, {workload.path.stat().st_size / seconds / MEGABYTE:.0f} MB/s")
     print(
         f"At half of that, {sum(count for _, count in waits):,} changes were visible after: "
         f"median {percentile(waits, 0.5):.2f} s, 99% {percentile(waits, 0.99):.2f} s, all {waits[-1][0]:.2f} s"
     )
     return [
-        Target("From Kafka at half the top rate: seconds until 99% are visible", percentile(waits, 0.99), at_most=2)
+        Comparison("The same changes from Kafka", results),
+        Target("From Kafka at half the top rate: seconds until 99% are visible", percentile(waits, 0.99), at_most=2),
     ]

@@ -25,7 +25,8 @@ from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.sql import SqlCatalog
 
 from bench import harness
-from bench.harness import MEGABYTE, BenchmarkError, Target
+from bench.harness import BenchmarkError, Size, program
+from bench.results import MEGABYTE, Target
 
 TABLE = "bench.commits"
 ROWS_PER_COMMIT = 100
@@ -85,8 +86,7 @@ def check_ids(catalog: Catalog, commits: int) -> None:
 
 def watch_calve(source: Path, commits: int) -> Watch:
     watch = Watch()
-    program = Path(os.environ["CALVE_BINARY"]).resolve()
-    command: harness.Command = [program, "ingest", source, TABLE, "--checkpoint-rows", str(ROWS_PER_COMMIT)]
+    command: harness.Command = [program(), "ingest", source, TABLE, "--checkpoint-rows", str(ROWS_PER_COMMIT)]
     os.sync()
     with harness.scratch_folder() as folder, (folder / "log").open("w+") as log:
         env = {name: value for name, value in os.environ.items() if not name.startswith("CALVE_")}
@@ -123,9 +123,13 @@ def pyiceberg_cost_ms(commits: int) -> float:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--commits", type=harness.positive, default=10_000, help="Calve's commits (default: 10000)")
-    parser.add_argument("--early", type=harness.positive, default=2_000, help="the one to compare with (default: 2000)")
-    parser.add_argument("--peer-commits", type=harness.positive, default=400, help="PyIceberg's (default: 400)")
+    parser.add_argument(
+        "--commits", type=harness.positive, default=Size(10_000), help="Calve's commits (default: 10000)"
+    )
+    parser.add_argument(
+        "--early", type=harness.positive, default=Size(2_000), help="the one to compare with (default: 2000)"
+    )
+    parser.add_argument("--peer-commits", type=harness.positive, default=Size(400), help="PyIceberg's (default: 400)")
 
 
 def run(args: argparse.Namespace) -> list[Target]:

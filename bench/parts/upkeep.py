@@ -18,7 +18,8 @@ from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
 
 from bench import harness
-from bench.harness import BenchmarkError, Target, checked_seconds
+from bench.harness import BenchmarkError, Size, checked_seconds
+from bench.results import MEGABYTE, Target
 from bench.workload import Workload, generate
 from support.calve import Calve
 from support.driver import Driver
@@ -30,8 +31,8 @@ TABLE = "bench.orders"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keys", type=harness.positive, default=1_000_000, help="default: 1000000")
-    parser.add_argument("--changes", type=harness.positive, default=3000, help="in each commit (default: 3000)")
+    parser.add_argument("--keys", type=harness.positive, default=Size(1_000_000), help="default: 1000000")
+    parser.add_argument("--changes", type=harness.positive, default=Size(3000), help="in each commit (default: 3000)")
 
 
 def figure(snapshot: Snapshot, name: str) -> int:
@@ -68,20 +69,21 @@ def measure(workload: Workload, args: argparse.Namespace, version: int) -> list[
             raise BenchmarkError(f"the stream made {len(commits)} commits, not {COMMITS}")
         calve.run("maintain", TABLE, "--rewrite-all", "--steps", "compact,deletes,manifests")
 
-        def seconds_for_a_row(snapshot: Snapshot | None) -> float:
+        def scan_seconds(snapshot: Snapshot | None) -> float:
+            """Scaled to the copy's number of rows."""
             result = driver.time_scan(TABLE, sums=SUMMED, snapshot=snapshot.snapshot_id if snapshot else None)
             if snapshot is None or snapshot is snapshots[-1]:
                 checked_seconds("Calve", result, workload.expected)
-            return float(result["seconds"] / result["rows"])
+            return float(result["seconds"] / result["rows"] * workload.expected["rows"])
 
         points = {f"minute {60 - 60 * n // POINTS}": commits[-1 - COMMITS * n // POINTS] for n in range(POINTS)}
         points = {"as left": snapshots[-1], **points}
-        sides = {name: partial(seconds_for_a_row, point) for name, point in {"copy": None, **points}.items()}
+        sides = {name: partial(scan_seconds, point) for name, point in {"copy": None, **points}.items()}
         for warm_up in sides.values():
             warm_up()
         seconds = harness.compare_warm(sides, args.runs * 5)
 
-    print(f"\nFormat version {version}; the copy takes {seconds['copy'] * workload.expected['rows']:.3f} s")
+    print(f"\nFormat version {version}; the copy takes {seconds['copy']:.3f} s")
     for name, point in reversed(points.items()):
         print(
             f"  {name}: {seconds[name] / seconds['copy']:.2f} times the copy; {figure(point, 'total-data-files')} data "
@@ -93,7 +95,7 @@ def measure(workload: Workload, args: argparse.Namespace, version: int) -> list[
     rows, new_rows = (sum(figure(snapshot, "added-records") for snapshot in some) for some in (snapshots, commits))
     print(
         f"  write amplification: {rows / new_rows:.2f} by rows, {written / (written - by_upkeep):.2f} by bytes "
-        f"({by_upkeep / harness.MEGABYTE:.0f} MB of {written / harness.MEGABYTE:.0f} MB by upkeep)"
+        f"({by_upkeep / MEGABYTE:.0f} MB of {written / MEGABYTE:.0f} MB by upkeep)"
     )
     return [Target(f"v{version} scan against a compacted copy", seconds["as left"] / seconds["copy"], at_most=1.5)]
 

@@ -10,7 +10,6 @@ The committer is timed without a cluster, from a checkpoint's first result to it
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import time
@@ -20,14 +19,15 @@ from functools import partial
 from pathlib import Path
 
 from bench import harness
-from bench.harness import BenchmarkError, Target
+from bench.harness import BenchmarkError, Meter, Size
+from bench.peers.flink import iceberg_jars
+from bench.results import Target
 from support.calve import ROOT, Calve
 from support.flink import LIBRARY, Cluster, compile_java, connector
 from support.flink_sink import Committer, SinkJvm, Writer
-from support.kafka import install
 from support.lake import configure
 
-JOB = ROOT / "bench/flink_job"
+JOB = ROOT / "bench/parts/flink_job"
 COLUMNS = (
     "id BIGINT NOT NULL, ts TIMESTAMP(6), user_id BIGINT, session STRING, kind STRING, country STRING, device STRING, "
     "url STRING, query STRING, amount DOUBLE, latency_ms INT, mobile BOOLEAN"
@@ -38,8 +38,8 @@ WRITES_OF_A_KEY = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=harness.positive, default=3_000_000, help="appended (default: 3000000)")
-    parser.add_argument("--keys", type=harness.positive, default=400_000, help="upserted (default: 400000)")
+    parser.add_argument("--rows", type=harness.positive, default=Size(3_000_000), help="appended (default: 3000000)")
+    parser.add_argument("--keys", type=harness.positive, default=Size(400_000), help="upserted (default: 400000)")
 
 
 class Jobs:
@@ -61,18 +61,14 @@ class Jobs:
             raise BenchmarkError(f"{action} failed:\n{self._cluster.log('client')[-5000:]}")
         return answer
 
-    def _cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._cluster.task_managers[0].pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
     def run(self, side: str, rows: int, keys: int) -> float:
         """With no keys it appends. Returns the CPU seconds."""
         self._tables += 1
         key = ", PRIMARY KEY (id) NOT ENFORCED" if keys else ""
         self._calve.run("sql", "-c", f"CREATE TABLE bench.t{self._tables} ({COLUMNS}{key}) {CODEC}")
-        before = self._cpu_seconds()
+        meter = Meter(self._cluster.task_managers[0].pid)
         self.samples[side, "wall"].append(float(self._ask(side, rows, keys)[0]))
-        cpu = self._cpu_seconds() - before
+        cpu = meter.read().cpu_seconds
         if side != "none":
             seconds, *found = self._ask("scan")
             count = keys or rows
@@ -132,7 +128,7 @@ def time_committer(folder: Path) -> None:
 
 
 def run(args: argparse.Namespace) -> list[Target]:
-    jars = [*connector(), *sorted(install(JOB / "pom.xml").iterdir())]
+    jars = [*connector(), *iceberg_jars()]
     jars.append(compile_java("flink-bench", JOB, *jars))
     java = ("java", "-Xmx1500m", "-XX:+UseParallelGC", f"-Dcalve.library={LIBRARY}")
     with harness.scratch_folder() as folder, closing(Calve(folder)) as calve:

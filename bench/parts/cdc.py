@@ -10,38 +10,25 @@ Last, the same changes come from Kafka, to see how soon they are visible.
 
 import argparse
 import json
-import os
 import subprocess
 from pathlib import Path
 
-import pyarrow.compute
-from pyiceberg.catalog.sql import SqlCatalog
-
-from bench import cdc_latency, harness, ingest
-from bench.harness import MEGABYTE, BenchmarkError, Side, Target
+from bench import harness
+from bench.checks import check_warehouse
+from bench.harness import BenchmarkError, Side, Size, program
+from bench.loading import calve_side
+from bench.parts import cdc_latency
+from bench.results import MEGABYTE, Comparison, Findings, Target
 from bench.workload import Workload, generate
 
 TABLE = "bench.orders"
-SUMMED = ("order_id", "cents")
 CHECKPOINT_ROWS = "100000"
-
-
-def program() -> Path:
-    return Path(os.environ["CALVE_BINARY"]).resolve()
-
-
-def check_orders(folder: Path, expected: dict[str, int]) -> None:
-    with SqlCatalog("default", uri=f"sqlite:///{folder}/warehouse/catalog.db") as catalog:
-        rows = catalog.load_table(TABLE).scan(selected_fields=SUMMED).to_arrow()
-    found = {"rows": len(rows)} | {f"sum_{name}": pyarrow.compute.sum(rows[name]).as_py() for name in SUMMED}
-    if found != expected:
-        raise BenchmarkError(f"the table has {found}, not {expected}")
 
 
 def changes_side(name: str, workload: Workload, *flags: str) -> Side:
     flags = ("--key", "order_id", "--checkpoint-rows", CHECKPOINT_ROWS, *flags)
     command: harness.Command = [program(), "ingest", workload.path, TABLE, *flags]
-    return Side(name, command, lambda folder: check_orders(folder, workload.expected))
+    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.expected))
 
 
 def peak_bytes_with_index(keys: int) -> float:
@@ -65,12 +52,12 @@ def peak_bytes_with_index(keys: int) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--keys", type=harness.positive, default=1_000_000, help="the targets are for the default, 1000000"
+        "--keys", type=harness.positive, default=Size(1_000_000), help="the targets are for the default, 1000000"
     )
     parser.add_argument("--quick", action="store_true", help="leave out the latency from Kafka")
 
 
-def run(args: argparse.Namespace) -> list[Target]:
+def run(args: argparse.Namespace) -> Findings:
     changes = generate("cdc", str(args.keys), str(args.keys))
     tenth = generate("cdc", str(args.keys // 10), str(args.keys // 10))
     events = generate("events", str(args.keys * 5))
@@ -81,14 +68,14 @@ def run(args: argparse.Namespace) -> list[Target]:
         changes_side("Changes, version 3", changes, "--property", "format-version=3"),
         changes_side("Changes, no compaction", changes, "--property", "calve.compaction.enabled=false"),
         changes_side("A tenth of the keys", tenth),
-        ingest.calve_side("Appends", events),
+        calve_side("Appends", events),
     ]
     results = harness.compare(sides, args.runs)
     v2, v3, _, small, appends = (result.wall_seconds for result in results.values())
     key_bytes = (peak_bytes_with_index(5 * args.keys) - peak_bytes_with_index(args.keys)) / (4 * args.keys)
-    harness.report_measurements(results)
     append_speed = event_bytes / appends
     return [
+        Comparison(f"A snapshot of {args.keys:,} keys and as many changes", results),
         Target("input bytes a second against appends", change_bytes / v2 / append_speed, at_least=0.6),
         Target("the same on version 3", change_bytes / v3 / append_speed, at_least=0.6),
         Target("time for ten times the keys", v2 / small, at_most=13),

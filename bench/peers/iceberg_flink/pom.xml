@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Iceberg's own Flink sink, which bench/flink.py measures beside Calve's. -->
+<!-- Iceberg's own Flink sink, which bench/peers/flink.py fetches, outside the checkout. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>calve</groupId>

@@ -10,7 +10,6 @@ The store is MinIO on the same two cores, behind a proxy that adds the delay and
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import time
@@ -23,8 +22,9 @@ from pathlib import Path
 from pyiceberg.table import StaticTable
 
 from bench import harness
-from bench.harness import MEGABYTE, BenchmarkError, Target
-from bench.ingest import SUMMED, check_rows
+from bench.checks import check_table
+from bench.harness import BenchmarkError, Size, program
+from bench.results import MEGABYTE, Target
 from bench.workload import Workload, generate
 from support.minio import Bucket, Minio
 from support.proxy import Exchange, HttpProxy, longest_chain
@@ -44,7 +44,7 @@ class Lake:
 
     def start(self, *arguments: str | Path) -> subprocess.Popen[str]:
         env = {"HOME": str(self.folder), "AWS_EC2_METADATA_DISABLED": "true"}
-        command = [Path(os.environ["CALVE_BINARY"]).resolve(), *arguments]
+        command = [program(), *arguments]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, cwd=self.folder, env=env, stdout=pipe, stderr=pipe, text=True)
 
@@ -118,13 +118,13 @@ def load_seconds(minio: Minio, proxy: HttpProxy, workload: Workload, source: str
         lake.run("ingest", source, TABLE)
         seconds = time.monotonic() - start
         table = StaticTable.from_metadata(f"{lake.bucket.url}/bench/events", lake.bucket.properties())
-        check_rows(table.scan(selected_fields=SUMMED).to_arrow_batch_reader(), workload.expected)
+        check_table(table, workload.expected)
     return seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--rows", type=harness.positive, default=5_000_000, help="the targets are for the default, 5000000"
+        "--rows", type=harness.positive, default=Size(5_000_000), help="the targets are for the default, 5000000"
     )
 
 

@@ -23,7 +23,8 @@ from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable
 
 from bench import harness
-from bench.harness import Target, checked_seconds
+from bench.harness import Size, checked_seconds
+from bench.results import Target
 from support.calve import Calve
 from support.driver import Driver
 from support.java import Java, Jvm
@@ -115,7 +116,10 @@ def measure(planners: dict[str, Callable[[Query], dict[str, float]]], query: Que
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--days", type=harness.positive, default=200, help="each has 1,000 files; the targets are for the default, 200"
+        "--days",
+        type=harness.positive,
+        default=Size(200),
+        help="each has 1,000 files; the targets are for the default, 200",
     )
 
 

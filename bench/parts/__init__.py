@@ -1,0 +1,1 @@
+"""Benchmarks of single parts of Calve, and of how its costs grow."""

@@ -1,0 +1,1 @@
+"""The programs that Calve is compared with, each set up as docs/performance.md says."""

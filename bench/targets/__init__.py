@@ -1,0 +1,1 @@
+"""The benchmarks behind the headline targets: whole jobs, beside the tools that people use for them."""
