@@ -62,9 +62,18 @@ use_build_environment() {
   CALVE_DUCKDB=$(cache_folder duckdb "$root/tools/duckdb/requirements.txt")
   once "$CALVE_DUCKDB" fetch_duckdb_headers "$CALVE_DUCKDB"
   CALVE_JDK=$(test_environment_folder)/lib/jvm # Only calve_flink needs it to exist.
-  export CALVE_ENV CALVE_DUCKDB CALVE_JDK PATH=$CALVE_ENV/bin:$PATH
+  CALVE_PYTHON=$(cache_folder python "$root"/tools/python/*.yml) # And only calve_python this.
+  export CALVE_ENV CALVE_DUCKDB CALVE_JDK CALVE_PYTHON PATH=$CALVE_ENV/bin:$PATH
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
+
+create_python_environment() {
+  create_environment "$root/tools/python/environment.yml" "$CALVE_PYTHON"
+  create_environment "$root/tools/python/oldest.yml" "$CALVE_PYTHON/oldest"
+}
+
+# After use_build_environment.
+use_python_environment() { once "$CALVE_PYTHON" create_python_environment; }
 
 create_test_environment() {
   create_environment "$root/tests/environment.yml" "$1"

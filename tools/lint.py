@@ -45,7 +45,7 @@ def lint(files: Sequence[Path], fix: bool) -> list[str]:
     """Runs every check that has files to look at, and returns the names of those that failed."""
     cpp = [file for file in files if file.suffix in (".h", ".cc")]
     java = [file for file in files if file.suffix == ".java"]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
     shell = [file for file in files if file.suffix == ".sh" or file in SCRIPTS]
     web = [file for file in files if file.suffix in (".js", ".css", ".html")]

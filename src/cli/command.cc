@@ -12,12 +12,6 @@
 namespace calve {
 namespace {
 
-CatalogConfig ChosenCatalog(const Context& context) {
-  CatalogConfig config = ResolveCatalog(context.choice);
-  if (context.skips_cache) config.properties.erase("io.cache.dir");
-  return config;
-}
-
 // A table on the local disk needs no catalog, so none need be chosen.
 std::shared_ptr<Storage> StorageForPath(const Context& context, const std::string& path) {
   try {
@@ -30,12 +24,18 @@ std::shared_ptr<Storage> StorageForPath(const Context& context, const std::strin
 
 }  // namespace
 
+CatalogConfig Context::Config() const {
+  CatalogConfig config = resolved ? *resolved : ResolveCatalog(choice);
+  if (skips_cache) config.properties.erase("io.cache.dir");
+  return config;
+}
+
 std::shared_ptr<Catalog> Context::OpenCatalog() const {
-  return calve::OpenCatalog(ChosenCatalog(*this), MakeRuntime());
+  return opened ? opened : calve::OpenCatalog(Config(), MakeRuntime());
 }
 
 std::shared_ptr<Storage> Context::OpenStorage() const {
-  return calve::OpenStorage({.properties = ChosenCatalog(*this).properties}, MakeRuntime());
+  return calve::OpenStorage({.properties = Config().properties}, MakeRuntime());
 }
 
 Table Context::OpenTable(const std::string& name_or_path) const {

@@ -24,6 +24,11 @@ struct Context {
   bool skips_cache = false;  // Of remote files.
   int exit_status = 0;       // For a command that ends without an error.
 
+  // For the library, which chooses and opens its catalog once.
+  std::optional<CatalogConfig> resolved;
+  std::shared_ptr<Catalog> opened;
+
+  CatalogConfig Config() const;
   Runtime MakeRuntime() const { return SystemRuntime(static_cast<int>(threads)); }
   std::shared_ptr<Catalog> OpenCatalog() const;
 
@@ -36,6 +41,7 @@ struct Context {
 
 void AddChangesCommand(CLI::App& program, Context& context);
 void AddCheckCommand(CLI::App& program, Context& context);
+void AddCompletionCommand(CLI::App& program, Context& context);
 void AddDescribeCommand(CLI::App& program, Context& context);
 void AddDropCommand(CLI::App& program, Context& context);
 void AddHistoryCommand(CLI::App& program, Context& context);

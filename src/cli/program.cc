@@ -84,7 +84,7 @@ void Define(CLI::App& program, Context& context) {
   AddGlobalFlags(program, context);
   for (const auto add : {AddIngestCommand, AddScanCommand, AddSqlCommand, AddChangesCommand, AddListCommand,
                          AddDescribeCommand, AddHistoryCommand, AddCheckCommand, AddStreamCommand, AddRetryCommand,
-                         AddRetypeCommand, AddMaintainCommand, AddDropCommand, AddServeCommand}) {
+                         AddRetypeCommand, AddMaintainCommand, AddDropCommand, AddServeCommand, AddCompletionCommand}) {
     add(program, context);
   }
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "sql/dispatch.h"
 #include "sql/statements/catalog_options.h"
+#include "sql/statements/objects.h"
 #include "sql/statements/show/completion.h"
 #include "sql/text/place.h"
 
@@ -55,6 +56,20 @@ void SqlSession::Execute(const Statement& statement, ResultSink& sink) {
     throw;
   }
   state_->EndStatement();
+}
+
+void SqlSession::Offer(const std::string& name, RowSource rows) {
+  Scope& scope = state_->scope;
+  if (FindTemporary(scope, {name}) != nullptr || FindConnectorName(scope, {name}) != nullptr) {
+    Fail(ErrorKind::kAlreadyExists, "a temporary table or view is named {} already", Quote(name));
+  }
+  state_->StartedEngine().Offer(name, std::move(rows));
+  scope.temporaries[FoldName(name)] = {.name = name, .is_view = true};
+}
+
+void SqlSession::Withdraw(const std::string& name) {
+  state_->scope.temporaries.erase(FoldName(name));
+  state_->StartedEngine().Withdraw(name);
 }
 
 std::atomic<bool>& SqlSession::interrupted() { return state_->scope.interrupted; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/config.h"
+#include "sql/engine/row_source.h"
 #include "sql/result_sink.h"
 #include "sql/text/statement.h"
 
@@ -28,6 +29,10 @@ class SqlSession {
   // A statement that fails changes nothing, unless the error is kOutcomeUnknown or it is a streaming statement, which
   // keeps the checkpoints that it has committed.
   void Execute(const Statement& statement, ResultSink& sink);
+
+  // Until it is withdrawn, the one-part name means these rows. kAlreadyExists if something temporary has the name.
+  void Offer(const std::string& name, RowSource rows);
+  void Withdraw(const std::string& name);
 
   // Setting it, from any thread or a signal handler, ends the running statement or, if there is none, the next. The
   // end of a statement clears it.

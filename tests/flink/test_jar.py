@@ -10,7 +10,7 @@ import pytest
 
 from support.flink import FRUGAL, LIBRARY, Cluster, connector
 from support.metastore import Metastore
-from tools.package import build_jar
+from tools.package.jar import build_jar
 
 pytestmark = pytest.mark.slow
 

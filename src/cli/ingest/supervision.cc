@@ -8,7 +8,7 @@ namespace {
 constexpr Milliseconds kPatienceOfBoundedLoad{1'800'000};
 
 std::shared_ptr<PatientCatalog> OpenPatientCatalog(const Context& context, bool follows, IngestMonitor& monitor) {
-  CatalogConfig config = ResolveCatalog(context.choice);
+  CatalogConfig config = context.Config();
   // The waiting is done outside SQLite, where it can be seen and stopped.
   config.properties.try_emplace("sqlite.busy-timeout-ms", "200");
   const Runtime runtime = context.MakeRuntime();

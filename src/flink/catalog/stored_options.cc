@@ -6,10 +6,7 @@
 namespace calve::jni {
 
 void RefuseSecretOptions(const Properties& options) {
-  for (const auto& [key, shown] : Redacted(options)) {
-    if (!IsClientSetting(key) || shown == options.at(key)) continue;
-    Fail(ErrorKind::kUsage, "{} would be stored for every reader to see. Give it to the catalog instead", Quote(key));
-  }
+  if (const auto key = FindCredential(options)) throw Error(ErrorKind::kUsage, RefusalToStore(*key));
 }
 
 }  // namespace calve::jni

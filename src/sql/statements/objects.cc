@@ -116,11 +116,7 @@ void RefuseInTransaction(const StatementRun& run, std::string_view what) {
 }
 
 void RefuseStoredSecrets(const Statement& statement, const OptionList& options) {
-  for (const auto& [key, shown] : Redacted(options.values)) {
-    if (!IsClientSetting(key) || shown == options.values.at(key)) continue;
-    statement.FailAt(options.offsets.at(key),
-                     Format("{} would be stored for every reader to see. Give it to the catalog instead", Quote(key)));
-  }
+  if (const auto key = FindCredential(options.values)) statement.FailAt(options.offsets.at(*key), RefusalToStore(*key));
 }
 
 std::vector<std::string> TakeKeyList(SqlTokens& tokens) {

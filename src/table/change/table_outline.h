@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,5 +30,9 @@ Change MoveNewTable(const Properties& catalog, const std::string& location);
 
 // Whether a property is for the client of a store or a catalog.
 bool IsClientSetting(std::string_view key);
+
+// The key of such a property that holds a secret, and why it cannot go into a table.
+std::optional<std::string> FindCredential(const Properties& properties);
+std::string RefusalToStore(std::string_view credential);
 
 }  // namespace calve

@@ -65,4 +65,15 @@ bool IsClientSetting(std::string_view key) {
          std::ranges::any_of(kClients, [&](std::string_view prefix) { return key.starts_with(prefix); });
 }
 
+std::optional<std::string> FindCredential(const Properties& properties) {
+  for (const auto& [key, shown] : Redacted(properties)) {
+    if (IsClientSetting(key) && shown != properties.at(key)) return key;
+  }
+  return std::nullopt;
+}
+
+std::string RefusalToStore(std::string_view credential) {
+  return Format("{} would be stored for every reader to see. Give it to the catalog instead", Quote(credential));
+}
+
 }  // namespace calve

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
 
-/** Loads the native library that tools/package.py put in the jar. */
+/** Loads the native library that tools/package/jar.py put in the jar. */
 final class BundledLibrary {
   private BundledLibrary() {}
 

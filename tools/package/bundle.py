@@ -1,15 +1,15 @@
-"""Gathers what a binary of Calve needs from the build environment, in a form that runs on any Linux with glibc.
+"""Gathers what binaries of Calve need from the build environment, in a form that runs on any Linux with glibc.
 
-The bundle has the environment's layout: lib/ with its plug-ins, and share/zoneinfo. The binary goes in lib/ or bin/.
-Calve finds the rest from its own place (src/flink/bundled_plugins.cc, src/data/orc/orc_library.cc), and takes its
+The bundle has the environment's layout: lib/ with its plug-ins, and share/zoneinfo. A binary goes in lib/ or bin/.
+Calve finds the rest from its own place (src/base/bundled_plugins.cc, src/data/orc/orc_library.cc), and takes its
 certificate authorities from the machine.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tools.elf import Elf
+from tools.package.elf import Elf
 
 GLIBC = {"ld-linux-x86-64", "libc", "libdl", "libm", "libpthread", "libresolv", "librt", "libutil"}
 LIBRARY_FOLDERS = ["lib", "lib/mariadb"]
@@ -18,24 +18,21 @@ PLUGINS = [*(f"lib/mariadb/plugin/{name}.so" for name in MYSQL_LOGINS), "lib/sas
 
 
 class Bundle:
-    def __init__(self, binary: Path, environment: Path) -> None:
-        self._binary = binary
+    def __init__(self, binaries: Sequence[Path], environment: Path) -> None:
+        self._own = {binary.name for binary in binaries}
         self._environment = environment
         self.libraries: dict[str, Path] = {}  # By soname.
-        for root in [binary, *(environment / name for name in PLUGINS)]:
+        for root in [*binaries, *(environment / name for name in PLUGINS)]:
             self._add_needs_of(root)
         # A host that has loaded another libstdc++ or libarrow must not be taken to have ours.
         self._private = {name: "clv" + name[3:] for name in self.libraries}
 
-    def binary(self, search_path: str = "$ORIGIN") -> bytes:
-        return self._relocated(self._binary, search_path)
-
     def files(self) -> Iterator[tuple[str, bytes]]:
-        """All but the binary, by their paths in the bundle."""
+        """All but the binaries, by their paths in the bundle."""
         for name, path in sorted(self.libraries.items()):
-            yield f"lib/{self._private[name]}", self._relocated(path, "$ORIGIN")
+            yield f"lib/{self._private[name]}", self.relocated(path, "$ORIGIN")
         for name in PLUGINS:
-            yield name, self._relocated(self._environment / name, None)
+            yield name, self.relocated(self._environment / name, None)
         for path in sorted((self._environment / "share/zoneinfo").rglob("*")):
             if path.is_file():
                 yield str(path.relative_to(self._environment)), path.read_bytes()
@@ -43,7 +40,7 @@ class Bundle:
 
     def _add_needs_of(self, file: Path) -> None:
         for name in Elf(file.read_bytes()).needed():
-            if name in self.libraries or name.split(".so")[0] in GLIBC:
+            if name in self.libraries or name in self._own or name.split(".so")[0] in GLIBC:
                 continue
             found = [path for folder in LIBRARY_FOLDERS if (path := self._environment / folder / name).exists()]
             if not found:
@@ -51,7 +48,8 @@ class Bundle:
             self.libraries[name] = found[0].resolve()
             self._add_needs_of(found[0])
 
-    def _relocated(self, file: Path, search_path: str | None) -> bytes:
+    def relocated(self, file: Path, search_path: str | None) -> bytes:
+        """A binary that uses the bundle's libraries, from `search_path` if that is given."""
         elf = Elf(file.read_bytes())
         elf.rename_libraries(self._private)
         elf.weaken_unique_symbols()

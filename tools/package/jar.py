@@ -1,6 +1,5 @@
 """Builds the Flink connector as one jar, with its native libraries."""
 
-import argparse
 import hashlib
 import os
 import shutil
@@ -9,16 +8,19 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from support.java import run_maven
-from tools.bundle import Bundle
+from tools.package.bundle import Bundle
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 NATIVE = "calve/native"  # BundledLibrary.java unpacks what the file `index` there lists.
 
 
 def libraries_archive(bundle: Bundle, cache: Path) -> Path:
     """Compressing the libraries takes most of the time, so the result is kept."""
     key = hashlib.sha256()
-    for file in [ROOT / "tools/bundle.py", ROOT / "tools/elf.py", *sorted(bundle.libraries.values())]:
+    for file in [
+        *(Path(__file__).with_name(name) for name in ("bundle.py", "elf.py")),
+        *sorted(bundle.libraries.values()),
+    ]:
         key.update(file.read_bytes())
     archive = cache / f"bundle-{key.hexdigest()[:12]}.zip"
     if not archive.exists():
@@ -32,28 +34,16 @@ def libraries_archive(bundle: Bundle, cache: Path) -> Path:
 
 def build_jar(library: Path, output: Path) -> None:
     cache = Path(os.environ["CALVE_CACHE"])
-    bundle = Bundle(library, Path(os.environ["CALVE_ENV"]))
+    bundle = Bundle([library], Path(os.environ["CALVE_ENV"]))
     with tempfile.TemporaryDirectory() as scratch:
         project = shutil.copytree(ROOT / "flink", Path(scratch, "flink"), ignore=shutil.ignore_patterns("target"))
         run_maven(project, cache / "maven", "compile")
         draft = shutil.copy(libraries_archive(bundle, cache), project / "draft.jar")
         with ZipFile(draft, "a", ZIP_DEFLATED, compresslevel=3) as jar:
-            jar.writestr(f"{NATIVE}/lib/libcalve_flink.so", bundle.binary())
+            jar.writestr(f"{NATIVE}/lib/libcalve_flink.so", bundle.relocated(library, "$ORIGIN"))
             jar.writestr(f"{NATIVE}/index", "\n".join(name.removeprefix(f"{NATIVE}/") for name in jar.namelist()))
             classes = project / "target/classes"
             for file in sorted(classes.rglob("*")):
                 jar.write(file, file.relative_to(classes))
         output.parent.mkdir(exist_ok=True)
         shutil.move(draft, output)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev package", description=__doc__)
-    parser.add_argument("--output", type=Path, default=ROOT / "dist/calve-flink.jar")
-    output = parser.parse_args().output
-    build_jar(ROOT / "build/release/libcalve_flink.so", output)
-    print(f"{output}: {output.stat().st_size >> 20} MiB")
-
-
-if __name__ == "__main__":
-    main()
