@@ -45,6 +45,8 @@ Shortcut ShortcutFor(const ColumnRule& rule) {
   if (rule.type() == TypeId::kString && !rule.json_text && !rule.only_blank) return Shortcut::kString;
   if (rule.type() == TypeId::kTimestamp || rule.type() == TypeId::kTimestampTz) return Shortcut::kTimestamp;
   if (rule.type() == TypeId::kBoolean) return Shortcut::kBoolean;
+  if (rule.type() == TypeId::kDouble) return Shortcut::kDouble;
+  if (rule.type() == TypeId::kDate) return Shortcut::kDate;
   return rule.type() == TypeId::kLong ? Shortcut::kLong : Shortcut::kNone;
 }
 

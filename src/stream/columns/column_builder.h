@@ -2,11 +2,13 @@
 
 #include <arrow/buffer_builder.h>
 
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/usual_number.h"
 #include "base/usual_timestamp.h"
 #include "data/arrow_schema.h"
 #include "data/arrow_status.h"
@@ -16,7 +18,7 @@
 namespace calve {
 
 // The commonest kinds of column, for which readers have a quick way beside Append().
-enum class Shortcut : uint8_t { kNone, kString, kLong, kBoolean, kTimestamp };
+enum class Shortcut : uint8_t { kNone, kString, kLong, kDouble, kBoolean, kDate, kTimestamp };
 
 // Builds one column, and those in it, straight into Arrow buffers. A row that a record leaves out is not touched: it is
 // filled with null when a later row comes or the batch ends.
@@ -64,19 +66,24 @@ class ColumnBuilder {
     AppendOffset(values_.length());
   }
 
+  // As AppendBytes, for a value with 64 readable bytes at its start. A copy of fixed length needs no branch.
+  [[gnu::always_inline]] void AppendPaddedBytes(std::string_view bytes) {
+    constexpr int64_t kCopied = 64;
+    if (std::ssize(bytes) > kCopied || values_.length() + kCopied > values_.capacity()) [[unlikely]] {
+      AppendBytes(bytes);
+      return;
+    }
+    std::memcpy(values_.mutable_data() + values_.length(), bytes.data(), kCopied);
+    values_.UnsafeAdvance(std::ssize(bytes));
+    AppendOffset(values_.length());
+  }
+
   // For Shortcut::kLong. False, with nothing appended, unless the text is a JSON integer of up to 15 digits, which
   // every long column takes.
   [[gnu::always_inline]] bool AppendInteger(std::string_view text) {
-    const bool negative = text.starts_with('-');
-    text.remove_prefix(negative ? 1 : 0);
-    if (text.empty() || text.size() > 15 || (text.front() == '0' && text.size() > 1)) return false;
     int64_t value = 0;
-    for (const char c : text) {
-      const auto digit = static_cast<uint8_t>(c - '0');
-      if (digit > 9) return false;
-      value = (value * 10) + digit;
-    }
-    AppendFixed(negative ? -value : value);
+    if (!ParseUsualInteger(text, value)) return false;
+    AppendFixed(value);
     return true;
   }
 

@@ -25,6 +25,7 @@ class JsonRowParser {
  private:
   using JsonValue = simdjson::ondemand::value;
 
+  bool AppendDocument(std::string_view text, ColumnBuilder& root);
   bool AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column);
   bool AppendValue(JsonValue& value, ColumnBuilder& column);
   bool AppendOther(JsonValue& value, ColumnBuilder& column);
@@ -38,6 +39,8 @@ class JsonRowParser {
   simdjson::ondemand::parser parser_;
   JsonTreeParser tree_;
   bool has_escapes_ = false;
+  uint32_t since_flat_ =
+      0;  // Records since the last that SplitFlatObject took. It is seldom tried once it keeps failing.
   int64_t cells_ = 0;
 };
 
