@@ -1,1 +1,1 @@
-"""What ./dev runs to set up and to lint."""
+"""What ./dev runs to set up, lint, soak and package."""

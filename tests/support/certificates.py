@@ -3,7 +3,7 @@
 import ssl
 from pathlib import Path
 
-from support.postgres import output_of
+from support.processes import output_of
 
 
 def self_signed(folder: Path, name: str, host: str = "localhost") -> tuple[Path, Path]:

@@ -2,8 +2,6 @@
 
 import json
 import multiprocessing
-import ssl
-import subprocess
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +12,7 @@ import pytest
 from pyiceberg.catalog import load_catalog
 
 from support.calve import HANG_SECONDS, Row
+from support.certificates import server_context
 from support.encryption import ENCRYPT, install_key_file, secret_rows
 from support.kill_and_resume import kill_and_resume
 from support.peer import by_id
@@ -87,11 +86,7 @@ class TokenServer:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http{'s' * tls}://127.0.0.1:{self._server.server_port}"
         if tls:
-            self.ca_file, key = folder / "server.crt", folder / "server.key"
-            request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-            subprocess.run([*request.split(), "-out", self.ca_file, "-keyout", key], check=True, capture_output=True)
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(self.ca_file, key)
+            self.ca_file, context = server_context(folder)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 

@@ -12,8 +12,8 @@ import psycopg2
 import pymysql
 
 from support.certificates import self_signed
-from support.kafka import free_ports
-from support.postgres import Postgres, output_of
+from support.postgres import Postgres
+from support.processes import free_ports, output_of
 from support.waiting import wait_until
 
 USER, PASSWORD = "loader", "s3cr@t/p:w?&%"

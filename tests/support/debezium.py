@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from support.calve import ROOT
-from support.kafka import Kafka, free_ports, install
+from support.installs import install
+from support.kafka import Kafka
 from support.postgres import Postgres
+from support.processes import free_ports
 
 POM = ROOT / "tests/interop/debezium/pom.xml"
 JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"

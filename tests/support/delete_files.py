@@ -38,13 +38,17 @@ def position_deletes(data_file, positions, **more):
     return _describe(path, data_file, 1, len(positions), **more)
 
 
+def vector_blob(positions):
+    body = b"\xd1\xd3\x39\x64" + struct.pack("<qi", 1, 0) + BitMap(positions).serialize()
+    return struct.pack(">i", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+
+
 def deletion_vectors(*masks):
     """One Puffin file with a vector for each (data file, positions)."""
     path = _new_path(masks[0][0], "puffin")
     content, blobs = b"PFA1", []
     for data_file, positions in masks:
-        body = b"\xd1\xd3\x39\x64" + struct.pack("<qi", 1, 0) + BitMap(positions).serialize()
-        blob = struct.pack(">i", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+        blob = vector_blob(positions)
         properties = {"referenced-data-file": data_file["location"], "cardinality": str(len(positions))}
         about = {"type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1}
         blobs.append({**about, "offset": len(content), "length": len(blob), "properties": properties})

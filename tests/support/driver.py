@@ -2,10 +2,10 @@
 
 import functools
 import json
-import select
 import subprocess
 
-from support.calve import BINARY, HANG_SECONDS, Calve
+from support.calve import BINARY, Calve
+from support.processes import ask
 
 
 class DriverError(Exception):
@@ -38,11 +38,7 @@ class Driver:
         )
 
     def call(self, op: str, table: str, **arguments):
-        request = {"op": op, "catalog": self.catalog, "table": table, **arguments}
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        if not select.select([self._process.stdout], [], [], HANG_SECONDS)[0]:
-            self._process.kill()
-        line = self._process.stdout.readline()
+        line = ask(self._process, {"op": op, "catalog": self.catalog, "table": table, **arguments})
         assert line, f"the driver hung or died during {op}"
         reply = json.loads(line)
         if "error" in reply:

@@ -1,11 +1,7 @@
 """A real Flink cluster of separate processes on loopback, and clients of it."""
 
-import fcntl
-import hashlib
 import json
 import os
-import select
-import shutil
 import socket
 import subprocess
 import sys
@@ -17,12 +13,12 @@ from functools import cache
 from pathlib import Path
 
 from support.calve import BINARY, HANG_SECONDS, ROOT
-from support.kafka import free_ports, install
+from support.installs import cached, install
+from support.processes import ask, free_ports
 
 DISTRIBUTION = "apache-flink-libraries==2.1.3"  # Flink's lib and opt folders, as Apache publishes them for Python.
 POM = ROOT / "tests/flink/pom.xml"
 LIBRARY = BINARY.parent / "libcalve_flink.so"
-PATIENCE_SECONDS = HANG_SECONDS
 
 OPENED = "lang net io nio lang.reflect text time util util.concurrent util.concurrent.atomic util.concurrent.locks"
 JVM_OPTIONS = [
@@ -70,17 +66,6 @@ class FlinkError(Exception):
     """A statement or a request failed. The message is the stack trace."""
 
 
-def cached(name: str, key: bytes, make: Callable[[Path], object]) -> Path:
-    folder = Path(os.environ["CALVE_CACHE"]) / f"{name}-{hashlib.sha256(key).hexdigest()[:12]}"
-    with (folder.parent / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            make(folder)
-            (folder / ".ready").touch()
-    return folder
-
-
 @cache
 def flink_jars() -> list[Path]:
     """Flink with its SQL client and the Kafka connector."""
@@ -113,7 +98,7 @@ def connector() -> tuple[Path, ...]:
 
 def eventually(condition: Callable[[], object]):
     """Returns the first true result. It asks seldom, as each question costs a JVM some work."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + HANG_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.25)
@@ -176,7 +161,7 @@ class Cluster:
     def run(self, main_class: str, *args: object) -> str:
         """Runs a client to its end, and returns its standard output."""
         process = self.start("client", main_class, *args, stdout=subprocess.PIPE)
-        output = process.communicate(timeout=PATIENCE_SECONDS)[0]
+        output = process.communicate(timeout=HANG_SECONDS)[0]
         assert process.returncode == 0, output + self.log("client")[-5000:]
         return output
 
@@ -298,10 +283,7 @@ class Session:
         )
 
     def call(self, op: str, **arguments):
-        print(json.dumps({"op": op, **arguments}), file=self._process.stdin, flush=True)
-        if not select.select([self._process.stdout], [], [], PATIENCE_SECONDS)[0]:
-            self._process.kill()
-        line = self._process.stdout.readline()
+        line = ask(self._process, {"op": op, **arguments})
         assert line, f"the session hung or died during {op}:\n{self.cluster.log('session')[-5000:]}"
         reply = json.loads(line)
         if "error" in reply:

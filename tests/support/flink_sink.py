@@ -1,13 +1,13 @@
 """The sink's native writer and committer with no cluster: a test plays Flink's part."""
 
 import json
-import select
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from support.calve import HANG_SECONDS
 from support.flink import FRUGAL, JVM_OPTIONS, LIBRARY, FlinkError, connector, flink_jars
+from support.processes import ask
 
 ROW = "ROW<id BIGINT, v STRING>"
 MEMORY = 64 << 20
@@ -22,10 +22,8 @@ class SinkJvm:
         )
 
     def call(self, op: str, **arguments):
-        print(json.dumps({"op": op, **arguments}), file=self._process.stdin, flush=True)
-        assert select.select([self._process.stdout], [], [], HANG_SECONDS)[0], f"{op} hung"
-        line = self._process.stdout.readline()
-        assert line.startswith("{"), f"the JVM died or complained during {op}: {line}"
+        line = ask(self._process, {"op": op, **arguments})
+        assert line.startswith("{"), f"the JVM hung, died or complained during {op}: {line}"
         reply = json.loads(line)
         if "error" in reply:
             raise FlinkError(reply["error"])

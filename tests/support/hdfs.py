@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from support.calve import HANG_SECONDS, ROOT
-from support.kafka import install
+from support.installs import install
 
 PROJECT = ROOT / "tests/interop/hdfs"
 

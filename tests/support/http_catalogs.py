@@ -11,7 +11,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from support.calve import HANG_SECONDS, ROOT
-from support.kafka import free_ports, install
+from support.installs import install
+from support.processes import free_ports
 from support.proxy import Exchange, HttpProxy, Reply
 from support.waiting import wait_for_port
 

@@ -1,47 +1,33 @@
 """Iceberg Java as a peer: builds tests/interop/java once, and talks to one long-lived JVM."""
 
-import fcntl
-import hashlib
 import json
-import os
-import select
 import shutil
 import subprocess
 from pathlib import Path
 
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
 
-from support.calve import HANG_SECONDS, ROOT
+from support.calve import ROOT
+from support.installs import cached, run_maven
 from support.peer import Scan
+from support.processes import ask
 
 PROJECT = ROOT / "tests/interop/java"
-SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
 
 
 class JavaError(Exception):
     """Iceberg Java threw. The message is its stack trace."""
 
 
-def run_maven(project: Path, repository: Path, *goals: str) -> None:
-    # The environment's JDK has its own list of authorities, which lacks any that this machine adds for a proxy.
-    trust = [f"-Djavax.net.ssl.trustStore={store}" for store in SYSTEM_TRUST_STORES if store.exists()][:1]
-    env = {**os.environ, "MAVEN_OPTS": " ".join([*trust, os.environ.get("MAVEN_OPTS", "")])}
-    options = ["--batch-mode", "--quiet", "--update-snapshots", f"-Dmaven.repo.local={repository}"]
-    subprocess.run(["mvn", *options, *goals], cwd=project, env=env, check=True)
-
-
 def build_peer() -> str:
-    """Returns the class path. The build is kept in the cache folder, under the hash of its sources."""
-    cache = Path(os.environ["CALVE_CACHE"])
+    """Returns the class path."""
+
+    def make(folder: Path) -> None:
+        shutil.copytree(PROJECT, folder)
+        run_maven(folder, folder.parent / "maven", "compile", "dependency:build-classpath")
+
     sources = [PROJECT / "pom.xml", *sorted(PROJECT.rglob("*.java"))]
-    folder = cache / f"java-{hashlib.sha256(b''.join(file.read_bytes() for file in sources)).hexdigest()[:12]}"
-    with (cache / "java.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(PROJECT, folder)
-            run_maven(folder, cache / "maven", "compile", "dependency:build-classpath")
-            (folder / ".ready").touch()
+    folder = cached("java", b"".join(file.read_bytes() for file in sources), make)
     return f"{folder}/target/classes:{(folder / 'target/classpath').read_text()}"
 
 
@@ -53,10 +39,7 @@ class Jvm:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
 
     def call(self, op: str, **arguments):
-        print(json.dumps({"op": op, **arguments}), file=self.process.stdin, flush=True)
-        if not select.select([self.process.stdout], [], [], HANG_SECONDS)[0]:
-            self.process.kill()
-        line = self.process.stdout.readline()
+        line = ask(self.process, {"op": op, **arguments})
         if not line:
             raise JavaError(f"the JVM hung or died during {op}")
         reply = json.loads(line)

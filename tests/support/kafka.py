@@ -1,11 +1,6 @@
 """A real Kafka broker on loopback, and a client for setting up and inspecting its topics."""
 
-import fcntl
-import hashlib
 import json
-import os
-import shutil
-import socket
 import subprocess
 import uuid
 from collections.abc import Iterable, Mapping
@@ -23,34 +18,13 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 
 from support.calve import HANG_SECONDS, ROOT
-from support.java import run_maven
+from support.installs import install
+from support.processes import free_ports
 from support.waiting import wait_until
 
 POM = ROOT / "tests/interop/kafka/pom.xml"
 
 Payload = dict | list | str | bytes | None
-
-
-def install(pom: Path = POM) -> Path:
-    """Returns the folder of the jars that `pom` names, which is kept in the cache folder."""
-    cache = Path(os.environ["CALVE_CACHE"])
-    folder = cache / f"{pom.parent.name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
-    with (cache / "kafka.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(pom.parent, folder)
-            run_maven(folder, cache / "maven", "dependency:copy-dependencies")
-            (folder / ".ready").touch()
-    return folder / "jars"
-
-
-def free_ports(count: int) -> list[int]:
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
 
 
 def to_bytes(payload: Payload) -> bytes | None:
@@ -179,7 +153,7 @@ class Broker(Kafka):
         self._config.write_text("".join(f"{k}={v}\n" for k, v in (self._defaults(folder) | dict(config or {})).items()))
         # With a hosts file, Java never asks DNS.
         self._java = ["java", "-Djdk.net.hosts.file=/etc/hosts", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        self._java += ["-XX:+UseSerialGC", *jvm, "-cp", f"{install()}/*"]
+        self._java += ["-XX:+UseSerialGC", *jvm, "-cp", f"{install(POM)}/*"]
         self.process: subprocess.Popen | None = None
         self._format(folder / "data")
         self.start(with_groups=with_groups)

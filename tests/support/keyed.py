@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from subprocess import Popen
 
 from support.calve import Calve, Row
+from support.events import UNAVAILABLE
 from support.waiting import wait_until
-
-UNAVAILABLE = "__debezium_unavailable_value"
 
 
 def change(op: str, row: Row | None = None) -> Row:

@@ -3,6 +3,7 @@
 from support.calve import Calve, Row
 
 DATA, POSITION_DELETES, EQUALITY_DELETES = range(3)
+COLUMNS = "content,file_path,spec_id,record_count,file_size_in_bytes,sort_order_id"
 
 
 def files_of(calve: Calve, table: str, content: int = DATA) -> list[Row]:
@@ -20,6 +21,3 @@ def rows_by_file(calve: Calve, table: str, *columns: str) -> list[list[Row]]:
     for row in calve.rows(table, "--columns", ",".join([*columns, "_file"])):
         files.setdefault(row.pop("_file"), []).append(row)
     return list(files.values())
-
-
-COLUMNS = "content,file_path,spec_id,record_count,file_size_in_bytes,sort_order_id"

@@ -13,8 +13,9 @@ from thrift.transport.TSocket import TSocket
 from thrift.transport.TTransport import TBufferedTransport
 
 from support.calve import ROOT
-from support.kafka import free_ports, install
-from support.postgres import Postgres, output_of
+from support.installs import install
+from support.postgres import Postgres
+from support.processes import free_ports, output_of
 from support.waiting import wait_for_port
 
 POM = ROOT / "tests/catalog/hive/pom.xml"

@@ -2,15 +2,14 @@
 
 import base64
 import os
-import socket
 import subprocess
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from support.kafka import free_ports
-from support.waiting import wait_until
+from support.processes import free_ports
+from support.waiting import wait_for_port, wait_until
 
 ACCESS_KEY = "calve-test"
 SECRET_KEY = "calve-test-secret"
@@ -38,11 +37,6 @@ class Minio:
         self._verify = str(certificates / "ca.crt") if certificates else None
         self._region = region or REGION
 
-        def listens() -> bool:
-            assert self.process.poll() is None, (folder / "log").read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
         def serves() -> bool:
             try:
                 return bool(self.client.list_buckets())
@@ -50,7 +44,7 @@ class Minio:
                 return False
 
         try:
-            wait_until(listens)
+            wait_for_port(self.process, self.port, folder / "log")
             wait_until(serves)
         except BaseException:
             self.close()

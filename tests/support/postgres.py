@@ -10,14 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.kafka import free_ports
+from support.processes import free_ports, output_of
 from support.waiting import wait_until
-
-
-def output_of(*command, **options) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, f"{command[0]} failed: {done.stdout}{done.stderr}"
-    return done.stdout
 
 
 def copy_server(to: Path) -> Path:

@@ -1,9 +1,6 @@
-"""Spark with the Iceberg runtime, as a reader of Calve's tables. It is installed into the cache folder on first use."""
+"""Spark with the Iceberg runtime, as a peer. It is installed into the cache folder on first use."""
 
-import fcntl
-import hashlib
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -12,34 +9,25 @@ from pathlib import Path
 from pyiceberg.schema import Schema
 
 from support.calve import ROOT, Row
-from support.java import run_maven
+from support.installs import cached, copy_jars
 from support.json_form import to_json
 
 PYSPARK = "pyspark==4.1.3"
 POM = ROOT / "tests/interop/spark/pom.xml"
 
 
-def install() -> Path:
-    """Returns a folder with pyspark under `python` and the other jars under `jars`."""
-    cache = Path(os.environ["CALVE_CACHE"])
-    folder = cache / f"spark-{hashlib.sha256(PYSPARK.encode() + POM.read_bytes()).hexdigest()[:12]}"
-    with (cache / "spark.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(POM.parent, folder)
-            run_maven(folder, cache / "maven", "dependency:copy-dependencies")
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--root-user-action=ignore"]
-            subprocess.run([*pip, "--target", folder / "python", PYSPARK], check=True)
-            (folder / ".ready").touch()
-    return folder
+def install_spark(folder: Path) -> None:
+    """Creates `folder`, with pyspark under `python` and the other jars under `jars`."""
+    copy_jars(POM, folder)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--root-user-action=ignore"]
+    subprocess.run([*pip, "--target", folder / "python", PYSPARK], check=True)
 
 
 class Session:
     """One JVM, on loopback only. `changes` replace settings that suit small tests."""
 
     def __init__(self, scratch: Path, changes: Mapping[str, str] | None = None) -> None:
-        folder = install()
+        folder = cached("spark", PYSPARK.encode() + POM.read_bytes(), install_spark)
         sys.path.append(str(folder / "python"))
         os.environ.update(
             SPARK_HOME=str(folder / "python/pyspark"), SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"

@@ -4,14 +4,14 @@ import io
 import itertools
 import json
 import struct
-import zlib
 from pathlib import Path
 
 import fastavro
 import pyarrow as pa
 import pyarrow.parquet
 from pyiceberg.schema import Schema
-from pyroaring import BitMap
+
+from support.delete_files import vector_blob
 
 DATA, POSITIONS, EQUALITIES = 0, 1, 2
 PATH_ID, POS_ID = 2147483546, 2147483545
@@ -139,8 +139,7 @@ class TableBuilder:
         return self._add(path, EQUALITIES, len(rows), seq, equality_ids=key, **overrides)
 
     def vector(self, seq, data_file, positions, **overrides):
-        body = b"\xd1\xd3\x39\x64" + struct.pack("<qi", 1, 0) + BitMap(positions).serialize()
-        blob = struct.pack(">i", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+        blob = vector_blob(positions)
         footer = b'{"blobs": []}'
         path = self._write(".puffin", b"PFA1" + blob + b"PFA1" + footer + struct.pack("<ii", len(footer), 0) + b"PFA1")
         place = {"referenced_data_file": str(data_file), "content_offset": 4, "content_size_in_bytes": len(blob)}
