@@ -5,6 +5,7 @@
 
 namespace calve {
 
+// Whether streams and the server may compact the table and shorten its history unasked.
 bool IsUpkeepEnabled(const TableMetadata& table);
 
 }  // namespace calve

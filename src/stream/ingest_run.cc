@@ -15,7 +15,6 @@
 #include "stream/round_output.h"
 #include "stream/stepped_run.h"
 #include "stream/stream_upkeep.h"
-#include "table/commit/commit.h"
 #include "table/locations.h"
 
 namespace calve {
@@ -45,7 +44,7 @@ class IngestRun final : public SteppedRun {
         committer_(table_,
                    {.run = run_,
                     .retry = Retries(),
-                    .pending_folder = JoinLocation(OwnFolder(), "pending"),
+                    .pending_folder = JoinLocation(PrivateFolderOf(table_, run_), kPendingFolder),
                     .overwrites = options.overwrite,
                     .on_commit = [this](int64_t number) { reading_.source().NoteCommitted(number); },
                     .on_progress = [this](const CommitTotals& totals, int64_t pending) { Publish(totals, pending); },
@@ -58,7 +57,6 @@ class IngestRun final : public SteppedRun {
   ~IngestRun() override {
     if (prepared_) DeleteFilesOf(table_.storage(), *prepared_);
     committer_.Wait();
-    PublishTotals();
   }
   IngestRun(const IngestRun&) = delete;
   IngestRun& operator=(const IngestRun&) = delete;
@@ -82,7 +80,7 @@ class IngestRun final : public SteppedRun {
       } else if (pauses) {
         return Finish(round);
       }
-      reading_.source().Release(PublishTotals().last_checkpoint);
+      reading_.source().Release(committer_.totals().last_checkpoint);
     }
   }
 
@@ -112,7 +110,6 @@ class IngestRun final : public SteppedRun {
   bool CommitPrepared() override {
     const bool fits = !prepared_ || (committer_.Submit(*std::exchange(prepared_, {})) && committer_.Drain());
     if (!fits) StartOver();
-    PublishTotals();
     upkeep_.Poke();
     return fits;
   }
@@ -130,21 +127,11 @@ class IngestRun final : public SteppedRun {
  private:
   const Runtime& runtime() const { return table_.runtime(); }
 
-  std::string OwnFolder() const {
-    const TableMetadata planned{.uuid = run_.new_table_uuid, .location = table_.location()};
-    return PrivateFolder(table_.exists() ? table_.metadata() : planned);
-  }
-
-  // Losing a race is no reason to give up, and a stream that follows waits out any outage.
   RetryPolicy Retries() {
-    RetryPolicy retry = CommitRetryPolicy(table_, {.min_wait = Milliseconds(10), .max_wait = Milliseconds(2000)});
-    retry.retries = kUnlimited;
-    if (options_.follow) retry.total_timeout = Milliseconds::max();
-    retry.cancelled = [this] {
+    return StreamRetryPolicy(table_, options_.follow, [this] {
       reading_.source().NoteCommitted(committer_.totals().last_checkpoint);  // Reading may have paused, but lag grows.
       return HasStoppedFor(kCommitGrace);
-    };
-    return retry;
+    });
   }
 
   KeyedCommits::Options KeyedOptions() {
@@ -179,7 +166,7 @@ class IngestRun final : public SteppedRun {
 
   // Deletes what has been written and not submitted.
   void ForgetOutput() {
-    output_ = std::make_unique<RoundOutput>(table_, options_, OwnFolder());
+    output_ = std::make_unique<RoundOutput>(table_, options_, PrivateFolderOf(table_, run_));
     held_records_ = 0;
     monitor_.records_read = committer_.totals().records + committer_.totals().bad_records;
   }
@@ -294,15 +281,16 @@ class IngestRun final : public SteppedRun {
     }
   }
 
+  // Nothing may be pending.
   bool Finish(const Round& round) {
     if (round.error && round.error_is_bad_record) {
-      ++refused_records_;
+      monitor_.bad_records = committer_.totals().bad_records + 1;
       Fail(ErrorKind::kInvalid, "{}. {}. Mend it, or {}, and run the command again", round.error->what(),
            options_.overwrite ? "The table is as it was" : "Every record before it is committed",
            options_.query ? "SET 'table.exec.on-error' = 'dead-letter'" : "give --on-error dead-letter");
     }
     if (round.error) throw Error(*round.error);
-    const CommitTotals totals = PublishTotals();
+    const CommitTotals totals = committer_.totals();
     if (!table_.exists() && totals.commits == 0 && reading_.source().ended()) {
       Log(LogLevel::kNotice, Format("{} was not created: there is no record to take its columns from", table_.Label()));
     }
@@ -316,12 +304,6 @@ class IngestRun final : public SteppedRun {
     }
     if (round.is_complete) upkeep_.Finish();
     return round.is_complete;
-  }
-
-  CommitTotals PublishTotals() {
-    const CommitTotals totals = committer_.totals();
-    if (refused_records_ > 0) monitor_.bad_records = totals.bad_records + refused_records_;
-    return totals;
   }
 
   // From the committer, as each commit lands.
@@ -351,7 +333,6 @@ class IngestRun final : public SteppedRun {
   bool lacks_columns_ = false;
   int64_t checkpoints_ = 0;
   int64_t held_records_ = 0;  // Read in earlier rounds, and not submitted.
-  int64_t refused_records_ = 0;
   std::optional<int64_t> replay_records_;
   std::set<std::string> failed_retypes_;
 };

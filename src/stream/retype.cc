@@ -9,12 +9,12 @@
 
 #include "base/log.h"
 #include "data/arrow_status.h"
-#include "spec/metadata_columns.h"
 #include "stream/decode/decoder.h"
 #include "stream/keyed/keyed_progress.h"
 #include "stream/progress/progress.h"
 #include "table/change/schema_changes.h"
 #include "table/commit/snapshot_builder.h"
+#include "table/rows/file_rows.h"
 #include "table/scan/task_reader.h"
 #include "table/write/data_files.h"
 #include "table/write/new_files.h"
@@ -44,11 +44,6 @@ std::pair<const Field*, Type> ReplaceableAround(const Schema& schema, FieldId id
     type = std::move(container);
   }
   return {steps.back(), std::move(type)};
-}
-
-Schema WithLineage(Schema schema, const TableMetadata& table) {
-  if (table.format_version >= 3) schema.fields.append_range(std::array{RowIdColumn(), LastUpdatedColumn()});
-  return schema;
 }
 
 // The versions of deleted keys are kept under the ids of the key's columns and the version's.
@@ -171,7 +166,7 @@ class Retyping {
     }
     for (const DataFile& file : added) rows_ += file.record_count;
     snapshot.Add(added);
-    snapshot.Stage(Operation::kOverwrite, {{"calve.retyped", path_}});
+    snapshot.Stage(Operation::kOverwrite, {{std::string(kRetypedKey), path_}});
   }
 
   std::shared_ptr<NewFiles> RewriteFile(const TaskReader& reader, const FileTask& task, const Table& before,

@@ -8,6 +8,7 @@
 
 #include "data/arrow_columns.h"
 #include "stream/query/stream_query.h"
+#include "table/locations.h"
 
 namespace calve {
 namespace {
@@ -22,11 +23,11 @@ RoundOutput::RoundOutput(const Table& table, const IngestOptions& options, const
     : options_(options),
       writers_(table.runtime(), options.memory_limit / 2),
       keyed_writer_(table.version().storage, table.runtime(),
-                    {.scratch_folder = JoinLocation(private_folder, "pending"),
+                    {.scratch_folder = JoinLocation(private_folder, kPendingFolder),
                      .memory_limit = options.memory_limit,
                      .equality_deletes = options.equality_deletes}),
       letters_(table.version().storage, table.exists() ? table.metadata().properties : options.properties,
-               JoinLocation(private_folder, "dead-letters"), options.stream, table.runtime()) {}
+               JoinLocation(private_folder, kStagedLettersFolder), options.stream, table.runtime()) {}
 
 RoundPlan RoundOutput::Plan() {
   RoundPlan plan{.records = std::numeric_limits<int64_t>::max(),

@@ -20,4 +20,8 @@ inline std::string PrivateFolder(const TableMetadata& table) {
   return JoinLocation(JoinLocation(table.location, "_calve"), table.uuid);
 }
 
+// Within it: checkpoints that wait for their commit, and dead letters that wait to be copied to their table.
+inline constexpr std::string_view kPendingFolder = "pending";
+inline constexpr std::string_view kStagedLettersFolder = "dead-letters";
+
 }  // namespace calve

@@ -74,6 +74,8 @@ WriterResult DecodeResult(Table& table, std::string_view bytes) {
   return result;
 }
 
-std::string PendingFolderOf(const Table& table) { return JoinLocation(PrivateFolder(table.metadata()), "pending"); }
+std::string PendingFolderOf(const Table& table) {
+  return JoinLocation(PrivateFolder(table.metadata()), kPendingFolder);
+}
 
 }  // namespace calve

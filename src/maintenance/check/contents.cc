@@ -106,8 +106,7 @@ void ReportPositionBeyond(int64_t position, std::string_view data_file, const Su
 }
 
 void CheckVector(Storage& storage, const DataFile& vector, const RowsInFile& rows_in, const Suspect& suspect) {
-  const FileTask task{.deletes = {std::make_shared<const ManifestEntry>(ManifestEntry{.file = vector})}};
-  const PositionSet positions = PositionDeletes(storage).Of(task);
+  const PositionSet positions = ReadDeletedPositions(storage, vector).at(vector.referenced_data_file);
   const std::optional<int64_t> rows = rows_in(vector.referenced_data_file);
   if (!rows) return;
   const std::vector<int64_t> beyond = positions.Between(std::max<int64_t>(*rows, 0), INT64_MAX);

@@ -7,6 +7,7 @@
 #include "maintenance/check/rules.h"
 #include "spec/puffin.h"
 #include "table/commit/carried_progress.h"
+#include "table/locations.h"
 
 namespace calve {
 namespace {
@@ -50,7 +51,8 @@ void FindOwnFiles(const JsonView& json, std::string_view folder, std::vector<std
   for (const auto& [key, value] : json.Members()) {
     if (key != "location" || !value.is_string()) {
       FindOwnFiles(value, folder, found);
-    } else if (value.String().contains(folder) && !value.String().contains(Format("{}dead-letters/", folder))) {
+    } else if (value.String().contains(folder) &&
+               !value.String().contains(Format("{}{}/", folder, kStagedLettersFolder))) {
       found.emplace_back(value.String());
     }
   }

@@ -10,11 +10,11 @@
 
 #include "base/error.h"
 #include "maintenance/compaction/head_files.h"
-#include "maintenance/compaction/swap.h"
 #include "table/commit/snapshot_builder.h"
 #include "table/rows/file_rows.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/position_deletes.h"
+#include "table/write/data_files.h"
 
 namespace calve {
 namespace {
@@ -168,9 +168,7 @@ FoldingPlan PlanDeleteFolding(const Table& table, const FoldingOptions& options)
   }
   int64_t scanned_bytes = 0;
   for (const FileTask& task : tasks) {
-    if (std::ranges::any_of(task.deletes, [](const auto& deletes) { return IsEqualityDelete(*deletes); })) {
-      scanned_bytes += task.data.file.file_size;
-    }
+    if (task.has_equality_deletes()) scanned_bytes += task.data.file.file_size;
     const auto partition = partitions.find(PartitionScope(task.data.file));
     if (partition != partitions.end()) partition->second.tasks.push_back(&task);
   }

@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "base/text.h"
 #include "table/rows/file_rows.h"
 #include "table/scan/delete_index.h"
 #include "table/snapshot_files.h"
@@ -41,10 +40,6 @@ PositionSet HiddenPositions(const TaskReader& reader, const FileTask& task) {
   });
   for (; next < task.data.file.record_count; ++next) hidden.Add(next);
   return hidden;
-}
-
-bool KeepsDeletesByFile(const TableMetadata& table) {
-  return ToLower(GetString(table.properties, "write.delete.granularity")) == "file";
 }
 
 std::shared_ptr<NewFiles> WriteDeletes(const Table& table, std::vector<DeletedRows> deletes) {

@@ -20,9 +20,6 @@ bool IsEqualityDelete(const ManifestEntry& entry);
 // The positions of the task's file at which a scan gives no row. `reader` projects _pos alone.
 PositionSet HiddenPositions(const TaskReader& reader, const FileTask& task);
 
-// Whether the table wants each data file's position deletes in files of their own, and not a partition's together.
-bool KeepsDeletesByFile(const TableMetadata& table);
-
 // Deletion vectors or position delete files, as the table's version requires.
 std::shared_ptr<NewFiles> WriteDeletes(const Table& table, std::vector<DeletedRows> deletes);
 

@@ -124,8 +124,7 @@ class GroupRewriter {
   // The input is about to leave the table, so this is the last chance to notice that it is damaged.
   static void CheckRowCount(const RewrittenInput& input) {
     const DataFile& file = input.task.data.file;
-    const bool by_equality = std::ranges::any_of(
-        input.task.deletes, [](const auto& deletes) { return deletes->file.content == FileContent::kEqualityDeletes; });
+    const bool by_equality = input.task.has_equality_deletes();
     const int64_t expected = file.record_count - std::ssize(input.deleted.Between(0, file.record_count));
     if (input.rows_moved == expected || (by_equality && input.rows_moved < expected)) return;
     Fail(ErrorKind::kInvalid, "cannot compact {}: it gives {}, but the table records {}", file.location,

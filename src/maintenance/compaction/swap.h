@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "maintenance/compaction/rewrite.h"
 
 // The third step of compaction: putting the new files in place of the old.
 namespace calve {
-
-// In the summary of a snapshot that changes no row: the step that made it.
-inline constexpr std::string_view kUpkeepStepKey = "calve.upkeep";
 
 struct RewriteCounts {
   int64_t groups = 0;

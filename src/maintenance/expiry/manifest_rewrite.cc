@@ -57,9 +57,7 @@ std::vector<ManifestEntry> EntriesByPartition(const Attempt& attempt, const Mani
     attempt.ReadManifest(manifest, [&](ManifestEntry& entry) {
       if (entry.is_live()) entries.emplace_back(std::move(entry)).status = EntryStatus::kExisting;
     });
-    if (std::ssize(entries) - before < ListedLiveFiles(manifest).value_or(0)) {
-      Fail(ErrorKind::kInvalid, "the manifest {} holds fewer files than its list records", manifest.location);
-    }
+    RequireListedFiles(manifest, std::ssize(entries) - before);
   }
   std::ranges::stable_sort(entries, [](const ManifestEntry& a, const ManifestEntry& b) {
     return std::ranges::lexicographical_compare(a.file.partition, b.file.partition,

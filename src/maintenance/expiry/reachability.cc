@@ -61,9 +61,7 @@ void VisitLiveFiles(const Table& table, const ManifestFile& manifest, const std:
     visit(entry.file);
   };
   LoadManifest(table.storage(), table.metadata(), manifest, visit_live, {.metric_fields = std::vector<FieldId>()});
-  if (live < ListedLiveFiles(manifest).value_or(0)) {
-    Fail(ErrorKind::kInvalid, "the manifest {} holds fewer files than its list records", manifest.location);
-  }
+  RequireListedFiles(manifest, live);
 }
 
 // Two attempts at one commit have the same id, and lists of their own.

@@ -8,8 +8,6 @@
 
 namespace calve {
 
-inline constexpr std::string_view kPendingFolder = "pending";
-
 bool IsMetadataJson(std::string_view location);
 
 // The files in the table's data, metadata and private folders. It leaves out hidden names, pending checkpoints, expiry

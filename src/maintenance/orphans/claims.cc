@@ -9,6 +9,7 @@
 #include "maintenance/orphans/candidates.h"
 #include "storage/encryption/sealing.h"
 #include "table/commit/expiry_records.h"
+#include "table/locations.h"
 
 namespace calve {
 namespace {

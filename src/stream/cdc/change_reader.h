@@ -79,11 +79,13 @@ class ChangeReader {
   Verdict OpenKey(const ColumnsView& table);
 
   // In change_spelling.cc.
+  Verdict SpellChanges(const ColumnsView& table);
   Verdict SpellTombstone(const ColumnsView& table);
   Verdict SpellTruncate(const Keying& keying);
   Verdict SpellUpsert(const Datum& row, const Datum* old_row, const ColumnsView& table);
   Verdict SpellDelete(const Datum& row, const Datum* old_row, const ColumnsView& table);
   Verdict SpellOldKey(const Datum& row, const ColumnsView& table, SpelledChange& change);
+  Verdict GatherKey(const Datum& row, const Datum* old_row, const ColumnsView& table);
   Verdict AddFromMessageKey(const ColumnsView& table);
   void AddMember(const Datum* item, const SourceType* parent);
   Verdict WriteMembers(const ColumnsView& table, SpelledChange::Span& span);

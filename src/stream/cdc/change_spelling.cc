@@ -55,7 +55,13 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
   changes_.clear();
   text_.clear();
   has_respelled_ = false;
-  if (table.format.images) return SpellImages(table);
+  if (Verdict refusal = table.format.images ? SpellImages(table) : SpellChanges(table)) return refusal;
+  text_.append(kChunkPadding, ' ');
+  if (metadata_.empty() || changes_.empty()) return std::nullopt;
+  return metadata_.Write(record_, has_tree_ ? payload_.text() : "", action(), table);
+}
+
+Verdict ChangeReader::SpellChanges(const ColumnsView& table) {
   if (is_tombstone_) {
     if (Verdict refusal = SpellTombstone(table)) return refusal;
   }
@@ -69,9 +75,7 @@ Verdict ChangeReader::Spell(const ColumnsView& table) {
         action() == RowAction::kDelete ? SpellDelete(row, nullptr, table) : SpellUpsert(row, old_row, table);
     if (refusal) return refusal;
   }
-  text_.append(kChunkPadding, ' ');
-  if (metadata_.empty() || changes_.empty()) return std::nullopt;
-  return metadata_.Write(record_, has_tree_ ? payload_.text() : "", action(), table);
+  return std::nullopt;
 }
 
 Verdict ChangeReader::SpellTruncate(const Keying& keying) {
@@ -151,13 +155,7 @@ Verdict ChangeReader::SpellUpsert(const Datum& row, const Datum* old_row, const 
 
 // With `old_row`, of the key that the row had before an update.
 Verdict ChangeReader::SpellDelete(const Datum& row, const Datum* old_row, const ColumnsView& table) {
-  members_.clear();
-  for (const std::string& name : table.keying.names) {
-    const Datum* old = old_row != nullptr ? MemberFor(*old_row, name) : nullptr;
-    AddMember(old != nullptr ? old : MemberFor(row, name), row_type_.get());
-  }
-  if (!table.keying.order_by.empty()) AddMember(MemberFor(row, table.keying.order_by), row_type_.get());
-  if (Verdict refusal = AddFromMessageKey(table)) return refusal;
+  if (Verdict refusal = GatherKey(row, old_row, table)) return refusal;
   return WriteMembers(table, changes_.emplace_back(SpelledChange{.kind = ChangeKind::kDelete}).row);
 }
 
@@ -174,14 +172,19 @@ Verdict ChangeReader::SpellOldKey(const Datum& row, const ColumnsView& table, Sp
   if (!header) return std::nullopt;
   if (Verdict refusal = old_key_.Open(*header, dialect_, table)) return refusal;
   change.patch.follows_delete = true;
+  if (Verdict refusal = GatherKey(row, &old_key_.value(), table)) return refusal;
+  return WriteMembers(table, change.old_key.emplace());
+}
+
+// Leaves the row's key and version in `members_`. A column of the key is taken from `old_row` if that has it.
+Verdict ChangeReader::GatherKey(const Datum& row, const Datum* old_row, const ColumnsView& table) {
   members_.clear();
   for (const std::string& name : table.keying.names) {
-    const Datum* old = MemberFor(old_key_.value(), name);
+    const Datum* old = old_row != nullptr ? MemberFor(*old_row, name) : nullptr;
     AddMember(old != nullptr ? old : MemberFor(row, name), row_type_.get());
   }
   if (!table.keying.order_by.empty()) AddMember(MemberFor(row, table.keying.order_by), row_type_.get());
-  if (Verdict refusal = AddFromMessageKey(table)) return refusal;
-  return WriteMembers(table, change.old_key.emplace());
+  return AddFromMessageKey(table);
 }
 
 // The key's columns that the members lack.

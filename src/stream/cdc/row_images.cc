@@ -38,9 +38,7 @@ Verdict ChangeReader::SpellImages(const ColumnsView& table) {
     if (action() == RowAction::kDelete) continue;
     if (Verdict refusal = SpellNewImage(row, old_row, table)) return refusal;
   }
-  text_.append(kChunkPadding, ' ');
-  if (metadata_.empty() || changes_.empty()) return std::nullopt;
-  return metadata_.Write(record_, has_tree_ ? payload_.text() : "", action(), table);
+  return std::nullopt;
 }
 
 Verdict ChangeReader::SpellOldImage(const Datum& row, const Datum* old_row, const ColumnsView& table) {

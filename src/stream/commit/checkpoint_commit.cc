@@ -1,13 +1,17 @@
 #include "stream/commit/checkpoint_commit.h"
 
+#include <limits>
 #include <ranges>
+#include <utility>
 
 #include "base/error.h"
 #include "stream/dead_letters/publish.h"
 #include "stream/dead_letters/retry_source.h"
 #include "table/change/definition/column_properties.h"
 #include "table/commit/carried_progress.h"
+#include "table/commit/commit.h"
 #include "table/commit/snapshot_builder.h"
+#include "table/locations.h"
 
 namespace calve {
 namespace {
@@ -36,6 +40,19 @@ FileEdit AppendEdit(const Checkpoint& checkpoint) {
 }
 
 }  // namespace
+
+std::string PrivateFolderOf(const Table& table, const StreamRun& run) {
+  const TableMetadata planned{.uuid = run.new_table_uuid, .location = table.location()};
+  return PrivateFolder(table.exists() ? table.metadata() : planned);
+}
+
+RetryPolicy StreamRetryPolicy(const Table& table, bool follow, std::function<bool()> cancelled) {
+  RetryPolicy retry = CommitRetryPolicy(table, {.min_wait = Milliseconds(10), .max_wait = Milliseconds(2000)});
+  retry.retries = std::numeric_limits<int64_t>::max();
+  if (follow) retry.total_timeout = Milliseconds::max();
+  retry.cancelled = std::move(cancelled);
+  return retry;
+}
 
 std::string ResetCommand(const Table& table, const std::string& stream) {
   return Format("calve stream reset {}{}", ShellWord(table.Label()),

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "base/backoff.h"
 #include "stream/commit/checkpoint.h"
 #include "stream/keyed/keyed_commits.h"
 #include "stream/monitor/event_time.h"
@@ -16,6 +18,12 @@ struct StreamRun {
   std::string new_table_uuid;  // Used if the run creates the table.
   WatermarkOptions watermark;
 };
+
+// The table's private folder, or the one that it will have once the run has created it.
+std::string PrivateFolderOf(const Table& table, const StreamRun& run);
+
+// Losing a race is no reason to give up, and a stream that follows waits out any outage.
+RetryPolicy StreamRetryPolicy(const Table& table, bool follow, std::function<bool()> cancelled);
 
 // Whether the table has a snapshot of this very checkpoint, which has then been delivered twice.
 bool IsCommitted(const Checkpoint& checkpoint, const Table& table, const StreamRun& run);

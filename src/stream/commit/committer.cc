@@ -133,19 +133,18 @@ void Committer::CommitOne(const Checkpoint& submitted) {
   bool came_before = false;
   std::optional<Checkpoint> merged;  // By the last attempt.
   const auto change = [&](Attempt& attempt) {
-    const Checkpoint& checkpoint = submitted;
-    came_before = IsCommitted(checkpoint, attempt.table(), options_.run);
+    came_before = IsCommitted(submitted, attempt.table(), options_.run);
     if (came_before) return;
-    CheckPositions(checkpoint, attempt.table(), options_.run.stream, ledger_);
-    if (rivals_) rivals_->Check(checkpoint, attempt.table(), ledger_);
-    table_changed_ = !StillFits(checkpoint, attempt.table());
+    CheckPositions(submitted, attempt.table(), options_.run.stream, ledger_);
+    if (rivals_) rivals_->Check(submitted, attempt.table(), ledger_);
+    table_changed_ = !StillFits(submitted, attempt.table());
     if (table_changed_) Fail(ErrorKind::kConflict, "another writer changed the schema or partitioning");
-    if (!checkpoint.deltas.empty()) {
+    if (!submitted.deltas.empty()) {
       if (merged && merged->keys) storage_->DeleteQuietly(ScratchOf(*merged->keys));
-      merged = MergeCheckpoint(attempt, checkpoint, *options_.merge, keyed_, options_.pending_folder,
+      merged = MergeCheckpoint(attempt, submitted, *options_.merge, keyed_, options_.pending_folder,
                                options_.keyed.memory_limit);
     }
-    StageCheckpoint(attempt, merged ? *merged : checkpoint, options_.run, ledger_, keyed_);
+    StageCheckpoint(attempt, merged ? *merged : submitted, options_.run, ledger_, keyed_);
   };
   CommitGivingTurn(table_, change, options_.retry, is_turn_asked_);
   if (came_before) return;

@@ -65,8 +65,4 @@ class LetterWriter {
   int64_t count_ = 0;
 };
 
-// All that decoding a record again takes, for the table's `format` column.
-std::string FormatToJson(const InputFormat& format);
-InputFormat FormatFromJson(std::string_view text);
-
 }  // namespace calve

@@ -8,6 +8,7 @@
 
 #include "stream/columns/inference.h"
 #include "stream/commit/checkpoint_commit.h"
+#include "stream/dead_letters/letter_format.h"
 #include "stream/dead_letters/letters.h"
 #include "stream/dead_letters/publish.h"
 #include "stream/query/stream_query.h"

@@ -291,11 +291,9 @@ class FilePlanner::Pass {
       return;
     }
     Fail(ErrorKind::kInvalid,
-         "{0}. Put the old contents back; or replace the table's rows with --mode overwrite; or run `{1} --file {2} "
-         "--to "
-         "earliest` to load it again beside the rows it gave before (--on-rewrite reload always does), or `--to "
-         "latest` to "
-         "load only what is added from now on",
+         "{0}. Put the old contents back; or replace the table's rows with --mode overwrite; or run "
+         "`{1} --file {2} --to earliest` to load it again beside the rows it gave before (--on-rewrite reload always "
+         "does), or `--to latest` to load only what is added from now on",
          fact, options_.reset_command, ShellWord(file.info.location));
   }
 

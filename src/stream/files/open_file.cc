@@ -77,11 +77,9 @@ std::shared_ptr<ByteStream> CheckLineWasWhole(Contents& contents, const Origin& 
   const std::string_view next = stream->Peek(1);
   if (next.empty() || next == "\r" || next == "\n") return stream;
   Fail(ErrorKind::kInvalid,
-       "{0}, line {1}: the line had no newline when it was loaded and has grown since, so its row is cut short. Mend "
-       "the "
-       "row, and run `{2} --file {3} --to latest` to skip what the file now holds; or roll the table back. --follow "
-       "waits "
-       "for each newline",
+       "{0}, line {1}: the line had no newline when it was loaded and has grown since, so its row is cut short. "
+       "Mend the row, and run `{2} --file {3} --to latest` to skip what the file now holds; or roll the table back. "
+       "--follow waits for each newline",
        origin.name, origin.taken.position().lines + 1, options.reset_command, ShellWord(origin.name));
 }
 

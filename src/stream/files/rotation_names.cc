@@ -12,6 +12,8 @@ constexpr std::string_view kStampCharacters = "0123456789-_.T";
 // A date has at least this many digits. A number in the middle of a name, as in part-0001.json, is not a rotation.
 constexpr int kLeastDateDigits = 8;
 
+bool HasCompressedName(std::string_view name) { return name.ends_with(".gz") || name.ends_with(".zst"); }
+
 int64_t CountDigits(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return c >= '0' && c <= '9'; });
 }
@@ -24,8 +26,6 @@ std::string_view WithoutStamp(std::string_view name) {
 }
 
 }  // namespace
-
-bool HasCompressedName(std::string_view name) { return name.ends_with(".gz") || name.ends_with(".zst"); }
 
 std::vector<std::string> EarlierNames(std::string_view name) {
   std::vector<std::string> names;

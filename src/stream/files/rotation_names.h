@@ -10,7 +10,4 @@ namespace calve {
 // app.log.2, app.log.1, app.log.1.gz and the like, and last app.log; for app-2026-01-01.log, app.log.
 std::vector<std::string> EarlierNames(std::string_view name);
 
-// Whether the name ends in .gz or .zst.
-bool HasCompressedName(std::string_view name);
-
 }  // namespace calve

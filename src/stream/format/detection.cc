@@ -8,6 +8,7 @@
 #include "stream/format/csv_detection.h"
 #include "stream/format/encoding.h"
 #include "stream/format/framing.h"
+#include "table/folder_names.h"
 
 namespace calve {
 namespace {
@@ -36,16 +37,6 @@ bool LooksLikeJson(std::string_view sample) {
   const std::string_view text = Trim(sample);
   if (text.starts_with('[')) return text.size() == 1 || std::string_view("{[]").contains(Trim(text.substr(1)).front());
   return text.starts_with('{') || text.contains("\n{\"");
-}
-
-std::string PercentDecoded(std::string_view text) {
-  std::string out;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' && at + 2 < text.size() ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
-    out += byte ? byte->front() : text[at];
-    if (byte) at += 2;
-  }
-  return out;
 }
 
 }  // namespace
@@ -113,10 +104,10 @@ void AddFolderColumns(std::string_view location, InputFormat& format) {
   for (const std::string& part : parts | std::views::reverse | std::views::drop(1)) {
     const size_t equals = part.find('=');
     if (equals == 0 || equals == std::string::npos) return;
-    std::string key = PercentDecoded(std::string_view(part).substr(0, equals));
-    std::optional<std::string> value = PercentDecoded(std::string_view(part).substr(equals + 1));
+    std::string key = UnescapeFolderName(std::string_view(part).substr(0, equals));
+    std::optional<std::string> value = UnescapeFolderName(std::string_view(part).substr(equals + 1));
     if (!IsUtf8(key) || !IsUtf8(*value)) Fail(ErrorKind::kInvalid, "the folder {} is not named in UTF-8", Quote(part));
-    if (value->empty() || value == "__HIVE_DEFAULT_PARTITION__") value.reset();
+    if (value->empty() || value == kNullFolderValue) value.reset();
     format.constants.emplace(format.constants.begin(), std::move(key), std::move(value));
   }
 }

@@ -75,7 +75,7 @@ KafkaClient::KafkaClient(const KafkaClientOptions& options)
   for (const auto& [name, value] : options.settings) {
     if (IsSecretSetting(name) && !value.empty()) secrets_.push_back(value);
   }
-  std::unique_ptr<rd_kafka_conf_t, KafkaDeleter<rd_kafka_conf_destroy>> conf(rd_kafka_conf_new());
+  KafkaOwned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
   Configure(conf.get(), options);
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_log_cb(conf.get(), OnLog);

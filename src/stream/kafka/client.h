@@ -19,10 +19,11 @@ template <auto Destroy>
 struct KafkaDeleter {
   void operator()(auto* object) const { Destroy(object); }
 };
-using KafkaQueue = std::unique_ptr<rd_kafka_queue_t, KafkaDeleter<rd_kafka_queue_destroy>>;
-using KafkaEvent = std::unique_ptr<rd_kafka_event_t, KafkaDeleter<rd_kafka_event_destroy>>;
-using KafkaPartitionList =
-    std::unique_ptr<rd_kafka_topic_partition_list_t, KafkaDeleter<rd_kafka_topic_partition_list_destroy>>;
+template <typename Object, auto Destroy>
+using KafkaOwned = std::unique_ptr<Object, KafkaDeleter<Destroy>>;
+using KafkaQueue = KafkaOwned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using KafkaEvent = KafkaOwned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using KafkaPartitionList = KafkaOwned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 struct KafkaClientOptions {
   rd_kafka_type_t type = RD_KAFKA_CONSUMER;  // Without a group.id, a consumer serves for requests alone.

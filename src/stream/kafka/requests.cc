@@ -5,7 +5,7 @@
 namespace calve {
 namespace {
 
-using AdminOptions = std::unique_ptr<rd_kafka_AdminOptions_t, KafkaDeleter<rd_kafka_AdminOptions_destroy>>;
+using AdminOptions = KafkaOwned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy>;
 
 // `send` takes the request's options and the queue for its answer. `read` sees the answer only if that is no error.
 template <typename T, typename Send, typename Read>
@@ -64,7 +64,7 @@ std::vector<std::string> ListTopics(const KafkaClient& client, Milliseconds wait
   const rd_kafka_resp_err_t code =
       rd_kafka_metadata(client.handle(), 1, nullptr, &found, static_cast<int>(wait.count()));
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.ErrorFor(code, "list the topics");
-  const std::unique_ptr<const rd_kafka_metadata_t, KafkaDeleter<rd_kafka_metadata_destroy>> metadata(found);
+  const KafkaOwned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(found);
   std::vector<std::string> names;
   for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
     if (!std::string_view(topic.topic).starts_with("__")) names.emplace_back(topic.topic);
@@ -77,7 +77,7 @@ KafkaReply<TopicInfos> DescribeTopics(const KafkaClient& client, const std::vect
     std::vector<const char*> names;
     names.reserve(topics.size());
     for (const std::string& topic : topics) names.push_back(topic.c_str());
-    const std::unique_ptr<rd_kafka_TopicCollection_t, KafkaDeleter<rd_kafka_TopicCollection_destroy>> collection(
+    const KafkaOwned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> collection(
         rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()));
     rd_kafka_DescribeTopics(client.handle(), collection.get(), options, queue);
   };

@@ -10,7 +10,7 @@
 #include "spec/encryption.h"
 #include "stream/keyed/resolver.h"
 #include "stream/keyed/row_deletes.h"
-#include "stream/query/rows_by_key.h"
+#include "stream/keyed/rows_by_key.h"
 #include "table/locations.h"
 #include "table/rows/blind_changes.h"
 #include "table/write/data_files.h"

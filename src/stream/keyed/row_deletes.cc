@@ -22,8 +22,7 @@ class DeletePlanner {
       : table_(&table),
         tracked_(tracked),
         uses_vectors_(table.metadata().format_version >= 3),
-        by_file_(uses_vectors_ ||
-                 ToLower(GetString(table.metadata().properties, "write.delete.granularity")) == "file") {}
+        by_file_(uses_vectors_ || KeepsDeletesByFile(table.metadata())) {}
 
   void Add(DeletedRows rows) {
     const TrackedFile* file = tracked_ != nullptr ? tracked_->Find(rows.file->location) : nullptr;

@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "stream/files/file_listing.h"
+#include "stream/kafka/options.h"
 #include "stream/progress/ledger.h"
+#include "stream/table_source/table_positions.h"
 
 namespace calve {
 namespace {
@@ -23,9 +25,8 @@ std::optional<int64_t> MeasureFileLag(Storage& sources, const IngestOptions& opt
                                       const std::optional<TableVersion>& table) {
   SourceOptions listing{
       .names = options.sources, .follow = true, .table_location = table ? table->metadata->location : ""};
-  std::erase_if(listing.names, [](const std::string& name) {
-    return name == "-" || name.starts_with("kafka://") || name.starts_with("table:");
-  });
+  std::erase_if(listing.names,
+                [](const std::string& name) { return name == "-" || IsKafkaUrl(name) || IsTableSource(name); });
   if (listing.names.empty()) return std::nullopt;
 
   FilePositions positions;

@@ -8,9 +8,6 @@
 namespace calve {
 namespace {
 
-template <typename Object, auto Destroy>
-using OwnedByPublisher = std::unique_ptr<Object, KafkaDeleter<Destroy>>;
-
 Milliseconds TransactionTimeoutOf(const KafkaSettings& settings) {
   const auto given = settings.find("transaction.timeout.ms");
   return Milliseconds(ParseInteger(given == settings.end() ? "" : given->second).value_or(60'000));
@@ -64,7 +61,7 @@ TopicTransactions::~TopicTransactions() {
 // A call that runs out of time goes on in the background, and the same call takes it up again.
 void TopicTransactions::Call(std::string_view action, const std::function<rd_kafka_error_t*()>& call) {
   const Milliseconds deadline = runtime_.clock->Monotonic() + std::max(producer_.patience(), Milliseconds(15'000));
-  while (const OwnedByPublisher<rd_kafka_error_t, rd_kafka_error_destroy> error{call()}) {
+  while (const KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy> error{call()}) {
     producer_.CheckHandshake();
     if (rd_kafka_error_is_retriable(error.get()) != 0 && runtime_.clock->Monotonic() < deadline) continue;
     const rd_kafka_resp_err_t code = rd_kafka_error_code(error.get());
@@ -80,13 +77,13 @@ void TopicTransactions::Call(std::string_view action, const std::function<rd_kaf
 }
 
 bool TopicTransactions::HasTopic(const std::string& topic) {
-  const OwnedByPublisher<rd_kafka_topic_t, rd_kafka_topic_destroy> handle(
+  const KafkaOwned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle(
       rd_kafka_topic_new(producer_.handle(), topic.c_str(), nullptr));
   if (!handle) throw producer_.ErrorFor(rd_kafka_last_error(), "use topic " + topic);
   const rd_kafka_metadata_t* answer = nullptr;
   rd_kafka_resp_err_t code =
       rd_kafka_metadata(producer_.handle(), 0, handle.get(), &answer, static_cast<int>(producer_.patience().count()));
-  const OwnedByPublisher<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+  const KafkaOwned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
   producer_.CheckHandshake();
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR && metadata->topic_cnt == 1) code = metadata->topics[0].err;
   if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return false;
@@ -96,7 +93,7 @@ bool TopicTransactions::HasTopic(const std::string& topic) {
 
 void TopicTransactions::CreateTopic(const std::string& topic, bool for_positions) {
   std::array<char, 256> cause{};
-  const OwnedByPublisher<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> definition(
+  const KafkaOwned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> definition(
       rd_kafka_NewTopic_new(topic.c_str(), for_positions ? 1 : -1, -1, cause.data(), cause.size()));
   if (!definition) Fail(ErrorKind::kUsage, "cannot create topic {}: {}", topic, cause.data());
   if (for_positions) {
@@ -145,7 +142,7 @@ std::optional<std::string> TopicTransactions::ReadUpTo(std::string_view marker) 
        .fixed = {
            {"isolation.level", "read_committed"}, {"enable.auto.commit", "false"}, {"auto.offset.reset", "earliest"}}});
   const std::string action = "read the position from topic " + position_topic_;
-  const OwnedByPublisher<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
+  const KafkaOwned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
       rd_kafka_topic_new(consumer.handle(), position_topic_.c_str(), nullptr));
   if (!topic || rd_kafka_consume_start(topic.get(), 0, RD_KAFKA_OFFSET_BEGINNING) != 0) {
     throw consumer.ErrorFor(rd_kafka_last_error(), action);
@@ -153,8 +150,7 @@ std::optional<std::string> TopicTransactions::ReadUpTo(std::string_view marker) 
   const auto stop = [](rd_kafka_topic_t* consumed) { rd_kafka_consume_stop(consumed, 0); };
   const std::unique_ptr<rd_kafka_topic_t, decltype(stop)> consuming(topic.get(), stop);
   for (std::optional<std::string> position;;) {
-    const OwnedByPublisher<rd_kafka_message_t, rd_kafka_message_destroy> message(
-        rd_kafka_consume(topic.get(), 0, 15'000));
+    const KafkaOwned<rd_kafka_message_t, rd_kafka_message_destroy> message(rd_kafka_consume(topic.get(), 0, 15'000));
     if (message && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) continue;
     if (!message || message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       throw consumer.ErrorFor(message ? message->err : RD_KAFKA_RESP_ERR__TIMED_OUT, action);
@@ -179,7 +175,7 @@ void TopicTransactions::Produce(const std::string& topic, int32_t partition, std
   parts[2] = {.vtype = RD_KAFKA_VTYPE_MSGFLAGS, .u = {.i = RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_BLOCK}};
   parts[3] = {.vtype = RD_KAFKA_VTYPE_KEY, .u = {.mem = {const_cast<char*>(key_bytes.data()), key_bytes.size()}}};
   parts[4] = {.vtype = RD_KAFKA_VTYPE_VALUE, .u = {.mem = {const_cast<char*>(value_bytes.data()), value_bytes.size()}}};
-  const OwnedByPublisher<rd_kafka_error_t, rd_kafka_error_destroy> error(
+  const KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy> error(
       rd_kafka_produceva(producer_.handle(), parts.data(), parts.size()));
   if (!error) return;
   const rd_kafka_resp_err_t code = rd_kafka_error_code(error.get());

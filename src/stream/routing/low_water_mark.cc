@@ -81,8 +81,7 @@ LowWaterMark::LowWaterMark(Table table, const Properties& properties, std::strin
 }
 
 void LowWaterMark::StartLetters() {
-  const TableMetadata planned{.uuid = run_.new_table_uuid, .location = table_.location()};
-  const std::string folder = JoinLocation(PrivateFolder(table_.exists() ? table_.metadata() : planned), "dead-letters");
+  const std::string folder = JoinLocation(PrivateFolderOf(table_, run_), kStagedLettersFolder);
   letters_ =
       std::make_unique<LetterWriter>(table_.version().storage, protection_, folder, run_.stream, table_.runtime());
 }

@@ -6,11 +6,12 @@
 #include <utility>
 
 #include "base/log.h"
+#include "stream/commit/checkpoint_commit.h"
 #include "stream/reading.h"
 #include "stream/routing/router.h"
 #include "stream/routing/shared_executor.h"
 #include "stream/stream_upkeep.h"
-#include "table/commit/commit.h"
+#include "stream/table_source/table_positions.h"
 
 namespace calve {
 namespace {
@@ -41,7 +42,7 @@ void CheckRoutedOptions(const IngestOptions& options, const RoutingOptions& rout
   if (options.stream.empty() || !IsUtf8(options.stream)) Fail(ErrorKind::kUsage, "--stream needs a name");
   if (options.overwrite) Fail(ErrorKind::kUsage, "--mode overwrite is one commit, which cannot cover many tables");
   for (const std::string& source : options.sources) {
-    if (source.starts_with("table:")) Fail(ErrorKind::kUsage, "a table's changes cannot be routed");
+    if (IsTableSource(source)) Fail(ErrorKind::kUsage, "a table's changes cannot be routed");
     if (!routing.topic_pattern.empty() && (!IsKafkaUrl(source) || !ParseKafkaUrl(source).topic.empty())) {
       Fail(ErrorKind::kUsage, "with --topic-pattern, the source is kafka://HOST:PORT with no topic");
     }
@@ -49,14 +50,11 @@ void CheckRoutedOptions(const IngestOptions& options, const RoutingOptions& rout
 }
 
 RetryPolicy MarkRetries(const Table& table, bool follow, const IngestMonitor& monitor) {
-  RetryPolicy retry = CommitRetryPolicy(table, {.min_wait = Milliseconds(10), .max_wait = Milliseconds(2000)});
-  retry.retries = kNoLimit;
-  if (follow) retry.total_timeout = Milliseconds::max();
-  retry.cancelled = [&monitor, clock = table.runtime().clock, since = std::optional<Milliseconds>()] mutable {
+  auto gives_up = [&monitor, clock = table.runtime().clock, since = std::optional<Milliseconds>()] mutable {
     if (!since && monitor.stopping()) since = clock->Monotonic();
     return since && clock->Monotonic() - *since >= kMarkGrace;
   };
-  return retry;
+  return StreamRetryPolicy(table, follow, std::move(gives_up));
 }
 
 // Each checkpoint is read into the tables' feeds, written, committed to every table, and only then to the mark.
@@ -109,10 +107,7 @@ class RoutedRun {
     IngestOptions options = options_;
     options.table = mark_table.name();
     if (!routing.topic_pattern.empty()) {
-      // Kafka's own topics start with two underscores.
-      options.kafka.topic_filter = [this](const std::string& topic) {
-        return !topic.starts_with("__") && std::regex_match(topic, pattern_);
-      };
+      options.kafka.topic_filter = [this](const std::string& topic) { return std::regex_match(topic, pattern_); };
     }
     return SourceOptionsFor(options, mark_table);
   }

@@ -49,7 +49,7 @@ class Source {
 };
 
 struct SourceOptions {
-  std::vector<std::string> names;  // Files, folders, globs, named pipes, "-", or Kafka URLs.
+  std::vector<std::string> names;  // Files, folders, globs, named pipes, "-", Kafka URLs or tables.
   FormatOptions format;
   bool follow = false;
   bool reload_rewritten = false;

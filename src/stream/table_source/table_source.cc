@@ -187,13 +187,7 @@ class TableSource final : public Source {
 
   // Under another key a delete may follow the insert that replaces it. Changes by key can safely come twice.
   void RekeyStep(ChangeCursor::Step& step) const {
-    const Schema& schema = table_.metadata().SchemaById(step.schema_id);
-    std::vector<FieldId> key;
-    for (const std::string& name : options_.key) {
-      const Field* field = schema.FindField(name);
-      if (field == nullptr) Fail(ErrorKind::kUsage, "{} has no column {} for the key", table_.Label(), Quote(name));
-      key.push_back(field->id);
-    }
+    const std::vector<FieldId> key = KeyByNames(table_, table_.metadata().SchemaById(step.schema_id), options_.key);
     if (std::exchange(step.key, key) != key) step.taken = 0;
   }
 

@@ -14,6 +14,7 @@
 #include "data/arrow_status.h"
 #include "table/changelog/retyped_columns.h"
 #include "table/changelog/step_reader.h"
+#include "table/commit/summary.h"
 #include "table/scan/time_travel.h"
 
 namespace calve {
@@ -40,6 +41,16 @@ Schema ChangelogSchema(Schema schema) {
     schema.fields.push_back(column);
   }
   return schema;
+}
+
+std::vector<FieldId> KeyByNames(const Table& table, const Schema& schema, const std::vector<std::string>& names) {
+  std::vector<FieldId> key;
+  for (const std::string& name : names) {
+    const Field* field = schema.FindField(name);
+    if (field == nullptr) Fail(ErrorKind::kUsage, "{} has no column {} for the key", table.Label(), Quote(name));
+    key.push_back(field->id);
+  }
+  return key;
 }
 
 ChangeCursor ChangeBatch::After(int64_t count) const {
@@ -121,23 +132,12 @@ class ChangeScan::State {
     return *ChooseSnapshot(table_, {.snapshot_id = newer->id}).schema;
   }
 
-  std::vector<FieldId> ChooseKey() const {
-    if (options_.key.empty()) return schema_->identifier_field_ids;
-    std::vector<FieldId> key;
-    for (const std::string& name : options_.key) {
-      const Field* field = schema_->FindField(name);
-      if (field == nullptr) Fail(ErrorKind::kUsage, "{} has no column {} for the key", table_.Label(), Quote(name));
-      key.push_back(field->id);
-    }
-    return key;
-  }
-
   void Plan() {
     const Snapshot* end = options_.to ? Require(options_.to) : metadata().Head();
     const std::optional<SnapshotId> start = cursor_.step ? cursor_.step->to : cursor_.from;
     const Schema& schema = ChooseSchema(Require(start));
     if (!schema_ || schema_->id != schema.id) schema_ = std::make_shared<Schema>(schema);
-    key_ = ChooseKey();
+    key_ = options_.key.empty() ? schema_->identifier_field_ids : KeyByNames(table_, *schema_, options_.key);
 
     targets_.clear();
     const Snapshot* at = end;
@@ -199,8 +199,8 @@ class ChangeScan::State {
     open.blank.timestamp_ms = to.timestamp_ms;
     open.blank.sequence_number = to.sequence_number;
     // Upkeep that converts equality deletes must call itself a delete, for other writers' checks.
-    const bool keeps_rows = to.operation == Operation::kReplace || to.summary.contains("calve.upkeep") ||
-                            to.summary.contains("calve.retyped");
+    const bool keeps_rows =
+        to.operation == Operation::kReplace || to.summary.contains(kUpkeepStepKey) || to.summary.contains(kRetypedKey);
     const bool is_gap = to.parent_id != cursor_.from;
     if (keeps_rows && cursor_.from && !is_gap) return open;
 

@@ -54,6 +54,9 @@ struct ChangeBatch {
 // The table's columns, then _change_type and _commit_snapshot_id. kUsage if the table has a column of either name.
 Schema ChangelogSchema(Schema schema);
 
+// The ids that ChangeOptions::key stands for in one of the table's schemas. kUsage if that lacks a column.
+std::vector<FieldId> KeyByNames(const Table& table, const Schema& schema, const std::vector<std::string>& names);
+
 // The row-level changes of a table, on the same readers as Scan. Each commit is a step, and holds the net difference
 // of its snapshot and the one before, so compaction and rows that were merely carried over never show. Where no chain
 // of commits leads from the cursor to the end, after expiry or a rollback, one step crosses the gap.

@@ -131,10 +131,7 @@ class FileDiffer::Comparison {
       if (entry.is_live()) live.push_back(std::make_shared<ManifestEntry>(std::move(entry)));
     };
     LoadManifest(table_->storage(), table_->metadata(), manifest, keep, options);
-    if (std::ssize(live) < ListedLiveFiles(manifest).value_or(0)) {
-      Fail(ErrorKind::kInvalid, "cannot read manifest {}: it holds fewer live files than the manifest list says",
-           manifest.location);
-    }
+    RequireListedFiles(manifest, std::ssize(live));
     return live;
   }
 

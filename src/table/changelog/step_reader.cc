@@ -19,10 +19,7 @@ Schema WithRowId(Schema schema, bool is_wanted) {
   return schema;
 }
 
-bool HasEqualityDeletes(const std::optional<FileTask>& task) {
-  const auto is_equality = [](const auto& entry) { return entry->file.content == FileContent::kEqualityDeletes; };
-  return task && std::ranges::any_of(task->deletes, is_equality);
-}
+bool HasEqualityDeletes(const std::optional<FileTask>& task) { return task && task->has_equality_deletes(); }
 
 PositionSet LivePositionsOf(const TaskReader& reader, const FileTask& task) {
   PositionSet live;
@@ -87,7 +84,7 @@ void StepReader::Begin() {
 void StepReader::SkipWholeFiles(Side& side) {
   for (; request_.skip > 0 && !side.parts.empty(); side.parts.pop_front()) {
     const Part& part = side.parts.front();
-    if (part.positions || HasEqualityDeletes(part.task)) return;
+    if (part.positions || part.task.has_equality_deletes()) return;
     const int64_t stored = part.task.data.file.record_count;
     const int64_t live = stored - std::ssize(positions_->Of(part.task).Between(0, stored));
     if (live > request_.skip) return;

@@ -8,6 +8,7 @@
 #include "table/commit/manifest_tiers.h"
 #include "table/commit/snapshot_builder.h"
 #include "table/commit/table_memory.h"
+#include "table/scan/whole_list.h"
 
 namespace calve {
 
@@ -72,9 +73,7 @@ std::optional<ManifestFile> SnapshotBuilder::Merge(std::span<const ManifestFile*
         writer->Add(entry);
         ++live;
       });
-      if (live < int64_t{*manifest->added_files} + *manifest->existing_files) {
-        Fail(ErrorKind::kInvalid, "it holds fewer files than its list records");
-      }
+      RequireListedFiles(*manifest, live);
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid && error.kind() != ErrorKind::kNotFound) throw;

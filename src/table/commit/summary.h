@@ -2,12 +2,18 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "spec/data_file.h"
 #include "spec/snapshot.h"
 
 namespace calve {
+
+// In the summary of a snapshot that changes no row, whatever its operation says: the step of upkeep that made it, or
+// the column that it retyped. Readers of changes pass over such a snapshot.
+inline constexpr std::string_view kUpkeepStepKey = "calve.upkeep";
+inline constexpr std::string_view kRetypedKey = "calve.retyped";
 
 // Counts what a snapshot adds and removes, for its summary.
 class SummaryBuilder {

@@ -123,10 +123,7 @@ class ScanPlanner {
       visit(entry);
     };
     LoadManifest(table_->storage(), table_->metadata(), manifest, count, options);
-    if (const int64_t listed = ListedLiveFiles(manifest).value_or(0); live < listed) {
-      Fail(ErrorKind::kInvalid, "cannot read manifest {}: it holds {}, but the manifest list says {}",
-           manifest.location, Plural(live, "live file"), FormatCount(listed));
-    }
+    RequireListedFiles(manifest, live);
   }
 
   // A delete's metrics do not prune it: only those of its key are bound to be true of the rows that it deletes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -14,6 +15,11 @@ namespace calve {
 struct FileTask {
   ManifestEntry data;
   std::vector<std::shared_ptr<const ManifestEntry>> deletes;
+
+  bool has_equality_deletes() const {
+    return std::ranges::any_of(deletes,
+                               [](const auto& entry) { return entry->file.content == FileContent::kEqualityDeletes; });
+  }
 };
 
 struct PlanRequest {

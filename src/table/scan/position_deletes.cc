@@ -34,8 +34,8 @@ PositionSet ReadDeletionVector(Storage& storage, const DataFile& vector) {
   return positions;
 }
 
-std::unordered_map<std::string, PositionSet> ReadPositionFile(Storage& storage, const DataFile& file) {
-  std::unordered_map<std::string, PositionSet> by_path;
+PositionsByPath ReadPositionFile(Storage& storage, const DataFile& file) {
+  PositionsByPath by_path;
   const auto reader = OpenFileReader(storage, file, {.projection = {.fields = PositionDeleteColumns()}});
   while (const std::optional<FileBatch> batch = reader->Next()) {
     const arrow::RecordBatch& rows = *batch->rows;

@@ -46,6 +46,13 @@ std::optional<int64_t> ListedLiveFiles(const ManifestFile& manifest) {
   return int64_t{*manifest.added_files} + *manifest.existing_files;
 }
 
+void RequireListedFiles(const ManifestFile& manifest, int64_t live) {
+  const int64_t listed = ListedLiveFiles(manifest).value_or(0);
+  if (live >= listed) return;
+  Fail(ErrorKind::kInvalid, "cannot read manifest {}: it holds {}, but the manifest list says {}", manifest.location,
+       Plural(live, "live file"), FormatCount(listed));
+}
+
 std::vector<ManifestFile> LoadWholeManifestList(const Table& table, const Snapshot& snapshot) {
   std::vector<ManifestFile> manifests = LoadManifestList(table.storage(), table.metadata(), snapshot);
   if (FallsShortOfSummary(snapshot, manifests) && !TotalsHaveDrifted(table, snapshot, manifests.size())) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "data/arrow_columns.h"
 #include "table/table_keys.h"
 #include "table/write/new_files.h"
@@ -16,6 +17,10 @@ WriteTarget WriteTargetOf(const Table& table, Schema schema) {
           .properties = table.metadata().properties,
           .schema = std::move(schema),
           .spec = table.metadata().spec()};
+}
+
+bool KeepsDeletesByFile(const TableMetadata& table) {
+  return ToLower(GetString(table.properties, "write.delete.granularity")) == "file";
 }
 
 // Each writer takes a run of batches, so rows that came in order stay in order.

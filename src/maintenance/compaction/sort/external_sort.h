@@ -15,6 +15,9 @@ namespace calve {
 
 // Sorts rows by the bytes of their last column, within the limits' memory. What does not fit goes to the spill folder
 // as sorted runs, which are merged a bounded number at a time.
+//
+// Rows stay in columns throughout, and several threads sort at once. The changelog's SpillSorter has the other job:
+// records that are all key, which one thread takes one at a time.
 class ExternalSort {
  public:
   using Consumer = std::function<void(const Batch&)>;

@@ -5,13 +5,12 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <ranges>
 #include <utility>
 
 #include "data/arrow_columns.h"
 #include "data/arrow_status.h"
+#include "table/rows/sortable_bytes.h"
 
 namespace calve {
 namespace {
@@ -19,12 +18,6 @@ namespace {
 constexpr int64_t kSampledRows = 4096;
 constexpr size_t kSampledKeyBytes = 64;
 constexpr int kRankBits = 16;
-constexpr uint64_t kSignBit = uint64_t{1} << 63;
-
-void AppendBigEndian(std::string& key, uint64_t word) {
-  word = std::byteswap(word);
-  key.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
 
 // No value's form is the start of another's, so what follows it never decides between two values.
 void AppendOrderedText(std::string& key, std::string_view text) {
@@ -36,18 +29,10 @@ void AppendOrderedText(std::string& key, std::string_view text) {
 }
 
 void AppendOrdered(std::string& key, const Value& value) {
-  if (const auto* number = std::get_if<int64_t>(&value)) {
-    AppendBigEndian(key, static_cast<uint64_t>(*number) ^ kSignBit);
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
     AppendOrderedText(key, *text);
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    const auto bits = std::bit_cast<uint64_t>(*real);
-    AppendBigEndian(key, std::isnan(*real) ? UINT64_MAX : (bits & kSignBit) != 0 ? ~bits : bits | kSignBit);
-  } else if (const auto* decimal = std::get_if<Int128>(&value)) {
-    AppendBigEndian(key, static_cast<uint64_t>(*decimal >> 64) ^ kSignBit);
-    AppendBigEndian(key, static_cast<uint64_t>(*decimal));
   } else {
-    key.push_back(std::get<bool>(value) ? 1 : 0);
+    AppendSortable(key, value);
   }
 }
 
@@ -148,7 +133,7 @@ std::shared_ptr<arrow::Array> SortKeys::Of(const arrow::RecordBatch& rows, std::
       if (ordering_.interleaved) ranks[at] = RankAmong(samples_[at], std::string_view(key).substr(begin));
     }
     InterleaveRanks(ranks, key);
-    AppendBigEndian(key, static_cast<uint64_t>(ties[row]));
+    AppendSortableWord(key, static_cast<uint64_t>(ties[row]));
     Check(keys.Append(key));
   }
   return Unwrap(keys.Finish());

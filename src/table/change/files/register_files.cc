@@ -9,19 +9,10 @@
 #include "spec/value_codec.h"
 #include "storage/location.h"
 #include "table/change/files/file_sets.h"
+#include "table/folder_names.h"
 
 namespace calve {
 namespace {
-
-std::string UnescapeFolderName(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const auto byte = text.size() >= 3 && text.front() == '%' ? FromHex(text.substr(1, 2)) : std::nullopt;
-    plain += byte ? byte->front() : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return plain;
-}
 
 // The values of identity partition columns that folders such as "country=de" give. The innermost folder counts.
 std::map<FieldId, Value> ValuesInPath(const std::string& location, const TableMetadata& table) {
@@ -35,7 +26,7 @@ std::map<FieldId, Value> ValuesInPath(const std::string& location, const TableMe
       const Field* source = table.schema().FindField(field.source_id);
       if (field.transform.kind != TransformKind::kIdentity || source == nullptr) continue;
       if (field.name != name && table.schema().FindField(std::string_view(name)) != source) continue;
-      std::optional<Value> value = text == "__HIVE_DEFAULT_PARTITION__" ? Value() : FromText(source->type, text);
+      std::optional<Value> value = text == kNullFolderValue ? Value() : FromText(source->type, text);
       if (!value) {
         Fail(ErrorKind::kInvalid, "cannot register {}: the folder {} holds no value of type {}", location,
              Quote(folder), ToString(source->type));

@@ -4,39 +4,19 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <utility>
-#include <variant>
 
 #include "base/error.h"
+#include "table/rows/sortable_bytes.h"
 
 namespace calve {
 namespace {
 
-constexpr uint64_t kSignBit = uint64_t{1} << 63;
-
-void AppendSortable(std::string& out, uint64_t word) {
-  word = std::byteswap(word);
-  out.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
-
 void AppendVersion(std::string& out, const Value& value) {
   if (IsNull(value)) return;
   out += '\1';
-  if (const auto* whole = std::get_if<int64_t>(&value)) {
-    AppendSortable(out, static_cast<uint64_t>(*whole) ^ kSignBit);
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
-    out += *text;
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    const uint64_t bits = IsNaN(value) ? ~kSignBit : std::bit_cast<uint64_t>(*real);
-    AppendSortable(out, (bits & kSignBit) != 0 ? ~bits : bits ^ kSignBit);
-  } else if (const auto* decimal = std::get_if<Int128>(&value)) {
-    AppendSortable(out, static_cast<uint64_t>(*decimal >> 64) ^ kSignBit);
-    AppendSortable(out, static_cast<uint64_t>(*decimal));
-  } else {
-    out += static_cast<char>(std::get<bool>(value));
-  }
+  AppendSortable(out, value);
 }
 
 // Without leading zeros.

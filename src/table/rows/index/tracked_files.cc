@@ -106,10 +106,7 @@ std::vector<ManifestEntry> TrackedFiles::ReadEntries(const Table& table, const M
   } else {
     LoadManifest(table.storage(), table.metadata(), manifest, take, options);
   }
-  if (const int64_t listed = ListedLiveFiles(manifest).value_or(0); live < listed) {
-    Fail(ErrorKind::kInvalid, "cannot read manifest {}: it holds {}, but the manifest list says {}", manifest.location,
-         Plural(live, "live file"), FormatCount(listed));
-  }
+  RequireListedFiles(manifest, live);
   return entries;
 }
 

@@ -1,4 +1,4 @@
-#include "stream/query/rows_by_key.h"
+#include "stream/keyed/rows_by_key.h"
 
 #include <algorithm>
 #include <utility>
