@@ -9,12 +9,10 @@
 #include <vector>
 
 #include "base/runtime.h"
+#include "storage/properties.h"
 #include "storage/storage.h"
 
 namespace calve {
-
-// With Iceberg's names: s3.endpoint, adls.account-key, encryption.kms-type, ...
-using StorageProperties = std::map<std::string, std::string, std::less<>>;
 
 // Properties that a catalog hands out for the locations that begin with `prefix`.
 struct StorageGrant {

@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/http_client.h"
 #include "storage/aws/sdk.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {
@@ -28,10 +29,7 @@ std::string FirstGiven(std::initializer_list<std::string> values) {
 // All three come from one prefix: a token belongs to its keys.
 Aws::Auth::AWSCredentials KeysInProperties(const StorageProperties& properties, std::string_view service) {
   for (const std::string_view prefix : {service, std::string_view("client")}) {
-    const auto own = [&](std::string_view key) {
-      const auto found = properties.find(Format("{}.{}", prefix, key));
-      return found == properties.end() ? std::string() : found->second;
-    };
+    const auto own = [&](std::string_view key) { return FirstProperty(properties, {Format("{}.{}", prefix, key)}); };
     const std::string id = own("access-key-id");
     const std::string secret = own("secret-access-key");
     if (id.empty() != secret.empty()) {

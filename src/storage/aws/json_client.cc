@@ -7,6 +7,7 @@
 #include "base/backoff.h"
 #include "base/json_reader.h"
 #include "storage/aws/signing.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {
@@ -29,7 +30,7 @@ HttpOptions AwsServiceOptions(const StorageProperties& properties, const std::st
   if (options.ca_file.empty()) options.ca_file = Aws::Environment::GetEnv("AWS_CA_BUNDLE");
   options.timeout = Milliseconds(AwsNumber(properties, service, "timeout-ms", 1, options.timeout.count()));
   std::string& url = options.base_url;
-  if (const auto given = properties.find(service + ".endpoint"); given != properties.end()) url = given->second;
+  url = FirstProperty(properties, {service + ".endpoint"});
   if (url.empty()) url = Aws::Environment::GetEnv(("AWS_ENDPOINT_URL_" + ToUpper(service)).c_str());
   if (url.empty()) url = Aws::Environment::GetEnv("AWS_ENDPOINT_URL");
   if (url.empty())

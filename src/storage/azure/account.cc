@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/base64.h"
-#include "storage/remote/over_http.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {

@@ -8,7 +8,8 @@
 #include <memory>
 
 #include "base/error.h"
-#include "storage/remote/over_http.h"
+#include "base/http_client.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {

@@ -15,7 +15,7 @@
 #include "base/log.h"
 #include "storage/descriptor.h"
 #include "storage/local_storage.h"
-#include "storage/remote/over_http.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {

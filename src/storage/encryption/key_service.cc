@@ -6,6 +6,7 @@
 #include "storage/encryption/aws_kms.h"
 #include "storage/encryption/cipher.h"
 #include "storage/encryption/key_file.h"
+#include "storage/properties.h"
 
 namespace calve {
 
@@ -32,12 +33,8 @@ KeyService::WrappedKey KeyService::SealingKey(const std::string& master_id) {
 }
 
 std::shared_ptr<KeyService> OpenKeyService(const StorageProperties& properties, const Runtime& runtime) {
-  const auto text_of = [&](std::string_view key) {
-    const auto found = properties.find(key);
-    return found != properties.end() ? found->second : std::string();
-  };
-  const std::string type = ToLower(text_of("encryption.kms-type"));
-  std::string path = text_of("encryption.key-file");
+  const std::string type = ToLower(FirstProperty(properties, {"encryption.kms-type"}));
+  std::string path = FirstProperty(properties, {"encryption.key-file"});
   if (type == "aws") {
     if (!path.empty()) Fail(ErrorKind::kUsage, "encryption.key-file has no use when encryption.kms-type is aws");
     return OpenAwsKms(properties, runtime);

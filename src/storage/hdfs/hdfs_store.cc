@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/http_client.h"
 #include "base/json_reader.h"
 #include "storage/hdfs/web_hdfs.h"
-#include "storage/remote/over_http.h"
 
 namespace calve {
 namespace {

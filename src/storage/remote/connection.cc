@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/backoff.h"
-#include "storage/remote/over_http.h"
+#include "storage/properties.h"
 
 namespace calve {
 namespace {

@@ -1,24 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/http_client.h"
+#include "storage/properties.h"
 #include "storage/remote/object_store.h"
 
 // What stores that speak HTTP have in common.
 namespace calve {
-
-// The value of the first of `names` that has one, or "".
-std::string FirstProperty(const StorageProperties& properties, std::initializer_list<std::string_view> names);
-
-// The same, read as true or false, or as a number that is not negative. Anything else is a kUsage error.
-std::optional<bool> FlagProperty(const StorageProperties& properties, std::initializer_list<std::string_view> names);
-std::optional<double> NumberProperty(const StorageProperties& properties, std::string_view name);
 
 // A client for `base_url`, with the options FAMILY.ca-file, .proxy-uri, .connect-timeout and .request-timeout. The
 // process shares one for each set of options, so that connections outlive a table's credentials.

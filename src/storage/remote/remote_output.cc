@@ -10,8 +10,8 @@
 
 #include "base/log.h"
 #include "storage/descriptor.h"
+#include "storage/properties.h"
 #include "storage/remote/allowance.h"
-#include "storage/remote/over_http.h"
 #include "storage/temporary_folder.h"
 
 namespace calve {
