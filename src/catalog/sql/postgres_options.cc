@@ -1,10 +1,10 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http_client.h"
 #include "catalog/sql/postgres.h"
@@ -14,11 +14,6 @@ namespace calve {
 namespace {
 
 constexpr int kPostgresPort = 5432;
-
-std::string PostgresVariable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 bool IsLibpqKeyword(std::string_view name) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> all(PQconninfoParse("", nullptr), PQconninfoFree);
@@ -49,9 +44,9 @@ void TranslateJdbcOptions(ServerAddress& address, Properties& keywords) {
 }
 
 bool IsPostgresOnThisMachine(const Properties& keywords) {
-  if (keywords.contains("service") || !PostgresVariable("PGSERVICE").empty()) return false;
-  std::vector<std::string> hosts = Split(GetString(keywords, "host", PostgresVariable("PGHOST")), ',');
-  std::ranges::copy(Split(GetString(keywords, "hostaddr", PostgresVariable("PGHOSTADDR")), ','),
+  if (keywords.contains("service") || !EnvironmentVariable("PGSERVICE").empty()) return false;
+  std::vector<std::string> hosts = Split(GetString(keywords, "host", EnvironmentVariable("PGHOST")), ',');
+  std::ranges::copy(Split(GetString(keywords, "hostaddr", EnvironmentVariable("PGHOSTADDR")), ','),
                     std::back_inserter(hosts));
   return std::ranges::all_of(hosts, [](const std::string& host) {
     return host.empty() || host.starts_with('/') || Endpoint{.host = host}.is_loopback();
@@ -59,15 +54,15 @@ bool IsPostgresOnThisMachine(const Properties& keywords) {
 }
 
 void ChoosePostgresTls(Properties& keywords) {
-  if (!keywords.contains("sslmode") && PostgresVariable("PGSSLMODE").empty() &&
+  if (!keywords.contains("sslmode") && EnvironmentVariable("PGSSLMODE").empty() &&
       (keywords.contains("sslrootcert") || !IsPostgresOnThisMachine(keywords))) {
     keywords["sslmode"] = "verify-full";
   }
   // Without these, libpq would trust no one.
   std::error_code unreachable;
   if (GetString(keywords, "sslmode") == "verify-full" && !keywords.contains("sslrootcert") &&
-      PostgresVariable("PGSSLROOTCERT").empty() &&
-      !std::filesystem::exists(PostgresVariable("HOME") + "/.postgresql/root.crt", unreachable)) {
+      EnvironmentVariable("PGSSLROOTCERT").empty() &&
+      !std::filesystem::exists(EnvironmentVariable("HOME") + "/.postgresql/root.crt", unreachable)) {
     keywords["sslrootcert"] = "system";
   }
   // OpenSSL's own idea of the system's authorities is where it was built.
@@ -107,7 +102,7 @@ PostgresOptions PostgresOptionsOf(const Properties& catalog) {
     shown.push_back(ToString(endpoint));
   }
   if (hosts.empty()) {
-    shown.push_back(GetString(keywords, "host", PostgresVariable("PGHOST")));
+    shown.push_back(GetString(keywords, "host", EnvironmentVariable("PGHOST")));
   } else {
     keywords["host"] = Join(hosts, ",");
     keywords.try_emplace("port", Join(ports, ","));

@@ -4,7 +4,6 @@
 #include <aws/core/auth/ProfileCredentialsProvider.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
-#include <aws/core/platform/Environment.h>
 #include <aws/sts/STSClient.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 
@@ -13,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http_client.h"
 #include "storage/aws/sdk.h"
@@ -58,9 +58,8 @@ Aws::STS::Model::AssumeRoleRequest RoleInProperties(const StorageProperties& pro
 
 std::string RegionFor(const StorageProperties& properties, std::string_view service) {
   const auto get = [&](std::string_view key) { return AwsProperty(properties, service, key); };
-  std::string region =
-      FirstGiven({get("signing-region"), get("region"), get("assume-role.region"),
-                  Aws::Environment::GetEnv("AWS_REGION"), Aws::Environment::GetEnv("AWS_DEFAULT_REGION")});
+  std::string region = FirstGiven({get("signing-region"), get("region"), get("assume-role.region"),
+                                   EnvironmentVariable("AWS_REGION"), EnvironmentVariable("AWS_DEFAULT_REGION")});
   if (!region.empty()) return region;
   StartAwsSdk();
   const std::string profile = FirstGiven({get("profile-name"), Aws::Auth::GetConfigProfileName()});
@@ -83,7 +82,7 @@ class AwsIdentity::Provider final : public Aws::Auth::AWSCredentialsProvider {
         profile_(AwsProperty(properties, service, "profile-name")),
         sts_endpoint_(AwsProperty(properties, "sts", "endpoint")),
         sts_ca_file_(FirstGiven({AwsProperty(properties, "sts", "ca-file"), AwsProperty(properties, service, "ca-file"),
-                                 Aws::Environment::GetEnv("AWS_CA_BUNDLE"), SystemCaFile()})),
+                                 EnvironmentVariable("AWS_CA_BUNDLE"), SystemCaFile()})),
         keys_(KeysInProperties(properties, service)),
         role_(RoleInProperties(properties, service)) {}
 

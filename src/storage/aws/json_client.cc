@@ -1,10 +1,9 @@
 #include "storage/aws/json_client.h"
 
-#include <aws/core/platform/Environment.h>
-
 #include <utility>
 
 #include "base/backoff.h"
+#include "base/environment.h"
 #include "base/json_reader.h"
 #include "storage/aws/signing.h"
 #include "storage/properties.h"
@@ -27,12 +26,12 @@ HttpOptions AwsServiceOptions(const StorageProperties& properties, const std::st
     Fail(ErrorKind::kUsage, "{} is not the name of an AWS region", Quote(region));
   }
   HttpOptions options{.ca_file = AwsProperty(properties, service, "ca-file")};
-  if (options.ca_file.empty()) options.ca_file = Aws::Environment::GetEnv("AWS_CA_BUNDLE");
+  if (options.ca_file.empty()) options.ca_file = EnvironmentVariable("AWS_CA_BUNDLE");
   options.timeout = Milliseconds(AwsNumber(properties, service, "timeout-ms", 1, options.timeout.count()));
   std::string& url = options.base_url;
   url = FirstProperty(properties, {service + ".endpoint"});
-  if (url.empty()) url = Aws::Environment::GetEnv(("AWS_ENDPOINT_URL_" + ToUpper(service)).c_str());
-  if (url.empty()) url = Aws::Environment::GetEnv("AWS_ENDPOINT_URL");
+  if (url.empty()) url = EnvironmentVariable(("AWS_ENDPOINT_URL_" + ToUpper(service)).c_str());
+  if (url.empty()) url = EnvironmentVariable("AWS_ENDPOINT_URL");
   if (url.empty())
     url = Format("https://{}.{}.amazonaws.com{}", service, region, region.starts_with("cn-") ? ".cn" : "");
   return options;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/base64.h"
+#include "base/environment.h"
 #include "storage/properties.h"
 
 namespace calve {
@@ -54,7 +54,7 @@ AccountSource FromConnectionString(const std::string& text) {
 
 std::string FirstVariable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
+    if (std::string value = EnvironmentVariable(name); !value.empty()) return value;
   }
   return "";
 }

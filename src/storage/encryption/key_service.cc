@@ -1,7 +1,6 @@
 #include "storage/encryption/key_service.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/error.h"
 #include "storage/encryption/aws_kms.h"
 #include "storage/encryption/cipher.h"
@@ -42,7 +41,7 @@ std::shared_ptr<KeyService> OpenKeyService(const StorageProperties& properties, 
   if (!type.empty() && type != "file") {
     Fail(ErrorKind::kUsage, "encryption.kms-type is {}, but must be file or aws", Quote(type));
   }
-  if (const char* variable = std::getenv("CALVE_KEY_FILE"); path.empty() && variable != nullptr) path = variable;
+  if (path.empty()) path = EnvironmentVariable("CALVE_KEY_FILE");
   if (!path.empty()) return OpenKeyFile(path);
   if (type == "file") Fail(ErrorKind::kUsage, "encryption.kms-type is file, but no encryption.key-file is given");
   if (properties.contains("encryption.kms-impl")) {

@@ -4,11 +4,11 @@
 #include <openssl/pem.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "base/base64.h"
+#include "base/environment.h"
 #include "base/json_reader.h"
 #include "base/json_writer.h"
 #include "storage/local_storage.h"
@@ -17,18 +17,13 @@
 namespace calve {
 namespace {
 
-std::string GoogleVariable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // Empty if there is none.
 std::string CredentialsFile(const StorageProperties& properties) {
   std::string path = FirstProperty(properties, {"gcs.credentials-file"});
-  if (path.empty()) path = GoogleVariable("GOOGLE_APPLICATION_CREDENTIALS");
+  if (path.empty()) path = EnvironmentVariable("GOOGLE_APPLICATION_CREDENTIALS");
   if (!path.empty()) return path;
-  path = GoogleVariable("CLOUDSDK_CONFIG");
-  if (path.empty()) path = JoinLocation(GoogleVariable("HOME"), ".config/gcloud");
+  path = EnvironmentVariable("CLOUDSDK_CONFIG");
+  if (path.empty()) path = JoinLocation(EnvironmentVariable("HOME"), ".config/gcloud");
   path = JoinLocation(path, "application_default_credentials.json");
   return LocalStorage()->Stat(path) ? path : "";
 }
@@ -134,8 +129,8 @@ HttpResponse GoogleTokens::FromMetadataServer() const {
   constexpr std::string_view kAdvice =
       "there are no credentials for Google Cloud Storage. Set GOOGLE_APPLICATION_CREDENTIALS, gcs.oauth2.token or "
       "gcs.no-auth";
-  if (ToLower(GoogleVariable("NO_GCE_CHECK")) == "true") Fail(ErrorKind::kUsage, "{}", kAdvice);
-  std::string host = GoogleVariable("GCE_METADATA_HOST");
+  if (ToLower(EnvironmentVariable("NO_GCE_CHECK")) == "true") Fail(ErrorKind::kUsage, "{}", kAdvice);
+  std::string host = EnvironmentVariable("GCE_METADATA_HOST");
   if (host.empty()) host = "metadata.google.internal";
   try {
     return Ask(Format("http://{}/computeMetadata/v1/instance/service-accounts/default/token", host),
