@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/base64.h"
 #include "storage/aws/signing.h"
 #include "storage/remote/over_http.h"
 #include "storage/remote/xml.h"
@@ -162,8 +163,7 @@ std::string Md5Of(std::string_view bytes) {
   if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1) {
     Fail(ErrorKind::kIo, "this system's OpenSSL offers no MD5, with which S3 checks uploads");
   }
-  std::array<unsigned char, 25> text{};
-  return {text.begin(), text.begin() + EVP_EncodeBlock(text.data(), digest.data(), digest.size())};
+  return EncodeBase64({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace calve

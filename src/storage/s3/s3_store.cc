@@ -1,10 +1,9 @@
 #include "storage/s3/s3_store.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/base64.h"
 #include "storage/remote/over_http.h"
 #include "storage/remote/xml.h"
 #include "storage/s3/s3_client.h"
@@ -19,16 +18,14 @@ struct ObjectOptions {
 };
 
 HttpHeaders CustomerKeyHeaders(const std::string& key) {
-  constexpr int kKeyBytes = 32;
-  constexpr int kEncodedBytes = 44;
-  std::vector<unsigned char> raw(kKeyBytes + 1);
-  const std::vector<unsigned char> text(key.begin(), key.end());
-  if (key.size() != kEncodedBytes || EVP_DecodeBlock(raw.data(), text.data(), kEncodedBytes) < 0) {
+  constexpr size_t kKeyBytes = 32;
+  const std::string raw = DecodeBase64(key).value_or("");
+  if (raw.size() != kKeyBytes || !key.ends_with('=')) {
     Fail(ErrorKind::kUsage, "with s3.sse.type custom, s3.sse.key must be a key of 256 bits in base 64");
   }
   return {{"x-amz-server-side-encryption-customer-algorithm", "AES256"},
           {"x-amz-server-side-encryption-customer-key", key},
-          {"x-amz-server-side-encryption-customer-key-md5", Md5Of(std::string(raw.begin(), raw.end() - 1))}};
+          {"x-amz-server-side-encryption-customer-key-md5", Md5Of(raw)}};
 }
 
 ObjectOptions ObjectOptionsFrom(const StorageProperties& properties) {
