@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "spec/codec/json.h"
-#include "spec/codec/partition_statistics_json.h"
 
 namespace calve {
 namespace {

@@ -3,7 +3,6 @@
 #include "avro/compression.h"
 #include "base/error.h"
 #include "spec/codec/json.h"
-#include "spec/codec/partition_statistics_json.h"
 #include "spec/validate.h"
 
 namespace calve {
@@ -101,12 +100,6 @@ TableMetadata ReadMetadataJson(const JsonView& json) {
 }
 
 }  // namespace
-
-PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
-  return {.snapshot_id = json.Get("snapshot-id").Id(),
-          .location = std::string(json.Get("statistics-path").String()),
-          .file_size = json.Get("file-size-in-bytes").Long()};
-}
 
 TableMetadata ParseTableMetadata(std::string_view bytes, std::string_view location) {
   try {

@@ -46,11 +46,6 @@ void WriteHistoryJson(JsonWriter& out, const TableMetadata& table, const Snapsho
   });
 }
 
-void WritePartitionStatisticsJson(JsonWriter& out, const PartitionStatisticsFile& file) {
-  out.BeginObject().Member("snapshot-id", file.snapshot_id).Member("statistics-path", file.location);
-  out.Member("file-size-in-bytes", file.file_size).EndObject();
-}
-
 std::string MetadataText(const TableMetadata& metadata, bool gzip, const SnapshotWriter& write_snapshot) {
   JsonWriter out;
   out.Reserve((metadata.snapshots.size() + 4) * kUsualSnapshotJsonBytes);

@@ -21,14 +21,6 @@ void WriteSummaryJson(JsonWriter& out, const Snapshot& snapshot) {
   out.EndObject();
 }
 
-StatisticsBlob ReadBlobJson(const JsonView& json) {
-  return {.type = std::string(json.Get("type").String()),
-          .snapshot_id = json.Get("snapshot-id").Id(),
-          .sequence_number = json.Get("sequence-number").Long(),
-          .fields = ReadIdsMember(json, "fields"),
-          .properties = ReadPropertiesMember(json, "properties")};
-}
-
 void WriteBlobJson(JsonWriter& out, const StatisticsBlob& blob) {
   out.BeginObject().Member("type", blob.type).Member("snapshot-id", blob.snapshot_id);
   WriteIdsMember(out.Member("sequence-number", blob.sequence_number), "fields", blob.fields);
@@ -88,13 +80,21 @@ void WriteRefJson(JsonWriter& out, const SnapshotRef& ref) {
   out.MemberIfAny("max-ref-age-ms", ref.max_ref_age_ms).EndObject();
 }
 
+StatisticsBlob ReadStatisticsBlobJson(const JsonView& json) {
+  return {.type = std::string(json.Get("type").String()),
+          .snapshot_id = json.Get("snapshot-id").Id(),
+          .sequence_number = json.Get("sequence-number").Long(),
+          .fields = ReadIdsMember(json, "fields"),
+          .properties = ReadPropertiesMember(json, "properties")};
+}
+
 StatisticsFile ReadStatisticsJson(const JsonView& json) {
   return {.snapshot_id = json.Get("snapshot-id").Id(),
           .location = std::string(json.Get("statistics-path").String()),
           .file_size = json.Get("file-size-in-bytes").Long(),
           .footer_size = json.Get("file-footer-size-in-bytes").Long(),
           .key_metadata = json.StringOrEmpty("key-metadata"),
-          .blobs = ReadArrayMember(json, "blob-metadata", ReadBlobJson)};
+          .blobs = ReadArrayMember(json, "blob-metadata", ReadStatisticsBlobJson)};
 }
 
 void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file) {
@@ -103,6 +103,17 @@ void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file) {
   out.MemberIfAny("key-metadata", file.key_metadata)
       .ArrayMember("blob-metadata", file.blobs, WriteBlobJson)
       .EndObject();
+}
+
+PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json) {
+  return {.snapshot_id = json.Get("snapshot-id").Id(),
+          .location = std::string(json.Get("statistics-path").String()),
+          .file_size = json.Get("file-size-in-bytes").Long()};
+}
+
+void WritePartitionStatisticsJson(JsonWriter& out, const PartitionStatisticsFile& file) {
+  out.BeginObject().Member("snapshot-id", file.snapshot_id).Member("statistics-path", file.location);
+  out.Member("file-size-in-bytes", file.file_size).EndObject();
 }
 
 EncryptedKey ReadEncryptedKeyJson(const JsonView& json) {

@@ -59,11 +59,7 @@ void WriteFooterBlob(JsonWriter& out, const PuffinBlob& blob) {
 }
 
 PuffinBlob ReadFooterBlob(const JsonView& json, int64_t footer_offset) {
-  PuffinBlob blob{.about = {.type = std::string(json.Get("type").String()),
-                            .snapshot_id = json.Get("snapshot-id").Id(),
-                            .sequence_number = json.Get("sequence-number").Long(),
-                            .fields = ReadIdsMember(json, "fields"),
-                            .properties = ReadPropertiesMember(json, "properties")},
+  PuffinBlob blob{.about = ReadStatisticsBlobJson(json),
                   .offset = json.Get("offset").Long(),
                   .length = json.Get("length").Long(),
                   .codec = json.StringOrEmpty("compression-codec")};
