@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "catalog/configured_catalogs.h"
 #include "storage/local_storage.h"
 #include "storage/location.h"
 
@@ -37,10 +36,15 @@ void FlattenInto(Properties& properties, const YAML::Node& map, const std::strin
 }
 
 struct ConfigFile {
-  std::vector<std::string> catalog_names;  // In quotes.
-  std::vector<std::string> plain_names;
+  std::vector<std::string> catalog_names;
   std::optional<CatalogConfig> wanted;
 };
+
+std::string QuotedNames(const ConfigFile& file) {
+  std::vector<std::string> names = file.catalog_names;
+  for (std::string& name : names) name = Quote(name);
+  return names.empty() ? "none" : Join(names, ", ");
+}
 
 ConfigFile ParseConfig(const std::string& text, const std::string& wanted_name) {
   const YAML::Node root = YAML::Load(text);
@@ -55,8 +59,7 @@ ConfigFile ParseConfig(const std::string& text, const std::string& wanted_name) 
   ConfigFile file;
   for (const auto& entry : catalogs) {
     if (!entry.second.IsMap()) Fail(ErrorKind::kUsage, "{}", kShape);
-    file.catalog_names.push_back(Quote(entry.first.Scalar()));
-    file.plain_names.push_back(entry.first.Scalar());
+    file.catalog_names.push_back(entry.first.Scalar());
     if (entry.first.Scalar() != wanted_name) continue;
     int entries = 0;
     FlattenInto(file.wanted.emplace(wanted_name).properties, entry.second, "", 0, entries);
@@ -116,7 +119,7 @@ CatalogConfig NamedCatalog(const CatalogChoice& choice, const std::string& name)
   for (const std::string& path : ConfigPaths(choice)) {
     ConfigFile file = ReadConfig(path, name);
     if (file.wanted) return *std::move(file.wanted);
-    seen.push_back(Format("{} defines {}", path, file.catalog_names.empty() ? "none" : Join(file.catalog_names, ", ")));
+    seen.push_back(Format("{} defines {}", path, QuotedNames(file)));
   }
   Fail(ErrorKind::kUsage, "there is no catalog {}: {}. Define it in calve.yaml or in a file given with --config",
        Quote(name), seen.empty() ? "no config file was found" : Join(seen, "; "));
@@ -129,7 +132,7 @@ CatalogConfig DefaultCatalog(const CatalogChoice& choice) {
     if (!file.catalog_names.empty()) {
       Fail(ErrorKind::kUsage,
            "{} defines no catalog named 'default'. Choose one of {} with --catalog, or give --warehouse", path,
-           Join(file.catalog_names, ", "));
+           QuotedNames(file));
     }
   }
   return EmbeddedCatalog("warehouse");
@@ -139,7 +142,8 @@ CatalogConfig DefaultCatalog(const CatalogChoice& choice) {
 
 std::vector<std::string> ConfiguredCatalogs(const std::optional<std::string>& config) {
   std::vector<std::string> names;
-  for (const std::string& path : ConfigPaths({.config = config})) names.append_range(ReadConfig(path, "").plain_names);
+  for (const std::string& path : ConfigPaths({.config = config}))
+    names.append_range(ReadConfig(path, "").catalog_names);
   return names;
 }
 

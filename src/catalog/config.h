@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/runtime.h"
 #include "catalog/catalog.h"
@@ -26,6 +27,9 @@ struct CatalogConfig {
 // defines any; then ./warehouse. The files are `config` alone if given, and otherwise ./calve.yaml, calve/calve.yaml in
 // the user's config folder and, only for a catalog asked for by name, .pyiceberg.yaml. A wrong choice is kUsage.
 CatalogConfig ResolveCatalog(const CatalogChoice& flags);
+
+// The names of the catalogs in `config` or, without it, in Calve's own config files.
+std::vector<std::string> ConfiguredCatalogs(const std::optional<std::string>& config);
 
 // Reads and creates nothing yet. A type that Calve lacks is a kUsage error.
 std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtime);

@@ -106,8 +106,8 @@ class HadoopCatalog final : public FileCatalog {
         (base != nullptr && base->metadata->location != next.location)) {
       Fail(ErrorKind::kInvalid, "a table in a Hadoop catalog can neither move nor set write.metadata.path");
     }
+    WantsGzip(next);  // Refuses a codec that the next commit could not use.
     // Racing writers must contend for one file name, so a change of codec takes effect one version later.
-    WantsGzip(next);
     const bool gzip = base != nullptr && WantsGzip(*base->metadata);
     const std::string bytes = Serialize(next, gzip);
     const std::string folder = MetadataFolder(PartsOf(name));

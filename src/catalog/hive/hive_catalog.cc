@@ -10,14 +10,13 @@
 #include "catalog/hive/metastore_lock.h"
 #include "catalog/metadata_files.h"
 #include "catalog/names.h"
+#include "spec/encryption.h"
 #include "spec/view/view_metadata.h"
 
 namespace calve {
 namespace {
 
 constexpr std::string_view kLockProperty = "engine.hive.lock-enabled";
-
-constexpr std::string_view kMasterKeyProperty = "encryption.key-id";
 
 struct HiveSettings {
   std::string name;
@@ -150,7 +149,7 @@ class HiveCatalog final : public FileCatalog {
     const std::scoped_lock lock(mutex_);
     const auto key = master_keys_.find(name);
     if (key == master_keys_.end() || key->second.location != table.metadata_location) return;
-    if (GetString(table.metadata->properties, kMasterKeyProperty) == key->second.id) return;
+    if (MasterKeyOf(table.metadata->properties) == key->second.id) return;
     Fail(ErrorKind::kInvalid, "the Hive Metastore has {} encrypted with the key {}, but its metadata file does not: {}",
          ToString(name), Quote(key->second.id), table.metadata_location);
   }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "catalog/configured_catalogs.h"
+#include "catalog/config.h"
 
 namespace calve {
 namespace {

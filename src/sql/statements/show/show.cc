@@ -2,7 +2,7 @@
 #include <ranges>
 #include <set>
 
-#include "catalog/configured_catalogs.h"
+#include "catalog/config.h"
 #include "sql/connectors/connector_table.h"
 #include "sql/statements/handlers.h"
 #include "sql/statements/show/definitions.h"
