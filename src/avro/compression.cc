@@ -127,6 +127,14 @@ std::optional<Codec> ParseCodec(std::string_view name) {
   return static_cast<Codec>(found - kCodecNames.begin());
 }
 
+std::optional<Codec> ParseCodecProperty(std::string_view name) {
+  if (name == "gzip") return Codec::kDeflate;
+  if (name == "zstd") return Codec::kZstandard;
+  if (name == "snappy") return Codec::kSnappy;
+  if (name == "uncompressed") return Codec::kNull;
+  return std::nullopt;
+}
+
 std::string_view CompressBlock(Codec codec, std::string_view plain, std::string& buffer) {
   switch (codec) {
     case Codec::kNull:

@@ -13,6 +13,8 @@ enum class Codec : uint8_t { kNull, kDeflate, kSnappy, kZstandard };
 // As a container file's header spells it.
 std::string_view CodecName(Codec codec);
 std::optional<Codec> ParseCodec(std::string_view name);
+// As a table's properties spell it, in lower case.
+std::optional<Codec> ParseCodecProperty(std::string_view name);
 
 // One block of a container file. The result is a view of `buffer`, or under kNull of the input.
 std::string_view CompressBlock(Codec codec, std::string_view plain, std::string& buffer);

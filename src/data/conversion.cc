@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "base/iso8601.h"
 #include "data/arrow_status.h"
 
 namespace calve {
@@ -23,9 +24,7 @@ ColumnData FloorTicks(const ColumnData& column, const std::shared_ptr<arrow::Dat
   result->buffers[1] = Unwrap(arrow::AllocateBuffer((column->offset + column->length) * int64_t{sizeof(int64_t)}));
   const auto* ticks = column->GetValues<int64_t>(1);
   auto* floored = result->GetMutableValues<int64_t>(1);
-  for (int64_t row = 0; row < column->length; ++row) {
-    floored[row] = (ticks[row] / divisor) - (ticks[row] % divisor < 0 ? 1 : 0);
-  }
+  for (int64_t row = 0; row < column->length; ++row) floored[row] = FloorDivide(ticks[row], divisor);
   return result;
 }
 

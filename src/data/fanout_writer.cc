@@ -72,7 +72,7 @@ class FanoutWriter::State {
     std::vector<std::string> locations;
     locations.reserve(finished_.size());
     for (DataFile& file : finished_) locations.push_back(std::move(file.location));
-    if (!locations.empty()) target_.storage->DeleteQuietly(locations);
+    target_.storage->DeleteQuietly(locations);
   }
 
   void Write(const Batch& batch, RowPartitions* noted) {

@@ -110,10 +110,8 @@ class AvroCellWriter {
 avro::Codec AvroCodecOf(const Properties& properties) {
   constexpr std::string_view kKey = "write.avro.compression-codec";
   const std::string name = ToLower(GetString(properties, kKey, "gzip"));
-  if (name == "gzip") return avro::Codec::kDeflate;
-  if (name == "zstd") return avro::Codec::kZstandard;
-  if (name == "snappy") return avro::Codec::kSnappy;
-  if (name == "uncompressed" || name == "none") return avro::Codec::kNull;
+  if (const std::optional<avro::Codec> codec = avro::ParseCodecProperty(name)) return *codec;
+  if (name == "none") return avro::Codec::kNull;
   Fail(ErrorKind::kInvalid, "{} is {}, but must be gzip, zstd, snappy or uncompressed", kKey, Quote(name));
 }
 

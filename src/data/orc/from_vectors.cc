@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/iso8601.h"
 #include "data/arrow_status.h"
 
 namespace calve {
@@ -109,12 +110,11 @@ class OrcVectorCopier {
   // Arrow's writer gives times before 1970 negative nanoseconds.
   template <int64_t kNanosPerTick>
   Buffer Timestamps() const {
-    constexpr int64_t kNanosPerSecond = 1'000'000'000;
     const auto& times = As<orc::TimestampVectorBatch>();
     return Cells<int64_t>([&](int64_t row) {
       const int64_t nanos = times.nanoseconds[row];
       Require(nanos > -kNanosPerSecond && nanos < kNanosPerSecond);
-      const int64_t ticks = (nanos / kNanosPerTick) - (nanos % kNanosPerTick < 0 ? 1 : 0);
+      const int64_t ticks = FloorDivide(nanos, kNanosPerTick);
       return Narrowed<int64_t>((Int128{times.data[row]} * (kNanosPerSecond / kNanosPerTick)) + ticks);
     });
   }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/iso8601.h"
 #include "data/arrow_columns.h"
 #include "spec/value_codec.h"
 
@@ -45,11 +46,11 @@ void FillTimestamps(const Field& field, const arrow::ArrayData& column, const So
                     orc::TimestampVectorBatch& out) {
   const bool in_nanos = field.type.id == TypeId::kTimestampNs || field.type.id == TypeId::kTimestampTzNs;
   const int64_t nanos_per_tick = in_nanos ? 1 : 1000;
-  const int64_t per_second = 1'000'000'000 / nanos_per_tick;
+  const int64_t per_second = kNanosPerSecond / nanos_per_tick;
   const auto* ticks = column.GetValues<int64_t>(1);
   ForEachSource(rows, [&](size_t at, int64_t row) {
     const int64_t rest = ticks[row] % per_second;
-    out.data[at] = (ticks[row] / per_second) - (rest < 0 ? 1 : 0);
+    out.data[at] = FloorDivide(ticks[row], per_second);
     out.nanoseconds[at] = (rest < 0 ? rest + per_second : rest) * nanos_per_tick;
     // The format rounds seconds towards zero and so has no "minus zero": every reader would be a second off.
     if (out.data[at] == -1 && out.nanoseconds[at] >= 1'000'000) {

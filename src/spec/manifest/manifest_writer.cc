@@ -21,10 +21,7 @@ constexpr int64_t kV1BlockSize = int64_t{64} << 20;  // Required, though no read
 avro::Codec ManifestCodec(const Properties& properties) {
   constexpr std::string_view kKey = "write.manifest.compression-codec";
   const std::string name = ToLower(GetString(properties, kKey, "gzip"));
-  if (name == "gzip") return avro::Codec::kDeflate;
-  if (name == "zstd") return avro::Codec::kZstandard;
-  if (name == "snappy") return avro::Codec::kSnappy;
-  if (name == "uncompressed") return avro::Codec::kNull;
+  if (const std::optional<avro::Codec> codec = avro::ParseCodecProperty(name)) return *codec;
   Fail(ErrorKind::kInvalid, "{} is {}; expected gzip, zstd, snappy or uncompressed", kKey, Quote(name));
 }
 
