@@ -89,8 +89,8 @@ class Storage {
   // Deletes files. One that is already gone is no error.
   virtual void Delete(std::span<const std::string> locations) = 0;
 
-  // For stores that have folders; others do nothing. The second removes `folder` and those in it where they hold no
-  // file.
+  // A store without folders keeps an empty one by a marker. The second removes `folder` and those in it where they hold
+  // no file.
   virtual void CreateFolder(const std::string& folder) = 0;
   virtual void DeleteEmptyFolders(const std::string& folder) = 0;
 
@@ -100,7 +100,7 @@ class Storage {
   // What unwraps the keys of encrypted tables. Null if none is configured.
   virtual std::shared_ptr<KeyService> key_service() { return nullptr; }
 
-  std::string ReadFile(const FileRef& file);
+  std::string ReadFile(const FileRef& file);  // Decrypted, as by OpenDecrypted().
   void WriteFile(const std::string& location, std::string_view bytes);
 
   // For clean-up, which must never fail the work it follows: a failure is logged.
