@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <utility>
 
 #include "data/arrow_schema.h"
 
@@ -16,6 +18,20 @@ class ResultSink {
 
   // For people, as in "3 rows deleted".
   virtual void Remark(const std::string& text) = 0;
+};
+
+// For a query of our own making: passes its rows on, and drops all else.
+class RowsOnlySink final : public ResultSink {
+ public:
+  explicit RowsOnlySink(std::function<void(const Batch&)> consume) : consume_(std::move(consume)) {}
+
+  void Begin(const Schema& /*schema*/) override {}
+  void Rows(const Batch& batch) override { consume_(batch); }
+  void End() override {}
+  void Remark(const std::string& /*text*/) override {}
+
+ private:
+  std::function<void(const Batch&)> consume_;
 };
 
 }  // namespace calve

@@ -60,7 +60,7 @@ void SqlSession::Execute(const Statement& statement, ResultSink& sink) {
 
 void SqlSession::Offer(const std::string& name, RowSource rows) {
   Scope& scope = state_->scope;
-  if (FindTemporary(scope, {name}) != nullptr || FindConnectorName(scope, {name}) != nullptr) {
+  if (IsTemporaryName(scope, {name})) {
     Fail(ErrorKind::kAlreadyExists, "a temporary table or view is named {} already", Quote(name));
   }
   state_->StartedEngine().Offer(name, std::move(rows));

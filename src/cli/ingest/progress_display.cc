@@ -57,26 +57,28 @@ std::string ProgressDisplay::Line() const {
 }
 
 std::string ProgressDisplay::Summary(std::string_view table) const {
+  const auto total = [this](auto counter) { return monitor_.Total(counter); };
   const double seconds = Seconds();
-  std::string details = Format("{}, {}", Plural(monitor_.Total(&IngestMonitor::commits), "commit"),
-                               Plural(monitor_.Total(&IngestMonitor::bad_records), "bad record"));
-  if (monitor_.Total(&IngestMonitor::records) > 0) {
-    details += Format(
-        ", {} in {}, {} rows/s", FormatByteSize(monitor_.Total(&IngestMonitor::file_bytes)),
-        Plural(monitor_.Total(&IngestMonitor::files), "data file"),
-        FormatCount(static_cast<int64_t>(static_cast<double>(monitor_.Total(&IngestMonitor::records)) / seconds)));
+  const int64_t records = total(&IngestMonitor::records);
+  std::string details = Format("{}, {}", Plural(total(&IngestMonitor::commits), "commit"),
+                               Plural(total(&IngestMonitor::bad_records), "bad record"));
+  if (records > 0) {
+    details += Format(", {} in {}, {} rows/s", FormatByteSize(total(&IngestMonitor::file_bytes)),
+                      Plural(total(&IngestMonitor::files), "data file"),
+                      FormatCount(static_cast<int64_t>(static_cast<double>(records) / seconds)));
   }
-  const auto count = [this](auto counter) { return FormatCount(monitor_.Total(counter)); };
-  const bool is_keyed = monitor_.Total(&IngestMonitor::inserted) > 0 || monitor_.Total(&IngestMonitor::updated) > 0 ||
-                        monitor_.Total(&IngestMonitor::deleted) > 0 || monitor_.Total(&IngestMonitor::outdated) > 0;
+  const int64_t inserted = total(&IngestMonitor::inserted);
+  const int64_t updated = total(&IngestMonitor::updated);
+  const int64_t deleted = total(&IngestMonitor::deleted);
+  const int64_t outdated = total(&IngestMonitor::outdated);
+  const bool is_keyed = inserted > 0 || updated > 0 || deleted > 0 || outdated > 0;
   if (is_keyed) {
-    details += Format("; {} inserted, {} updated, {} deleted", count(&IngestMonitor::inserted),
-                      count(&IngestMonitor::updated), count(&IngestMonitor::deleted));
-    if (monitor_.Total(&IngestMonitor::outdated) > 0)
-      details += Format(", {} outdated", count(&IngestMonitor::outdated));
+    details += Format("; {} inserted, {} updated, {} deleted", FormatCount(inserted), FormatCount(updated),
+                      FormatCount(deleted));
   }
-  return Format("Loaded {} into {} in {:.2f} s: {}",
-                Plural(monitor_.Total(&IngestMonitor::records), is_keyed ? "record" : "row"), table, seconds, details);
+  if (outdated > 0) details += Format(", {} outdated", FormatCount(outdated));
+  return Format("Loaded {} into {} in {:.2f} s: {}", Plural(records, is_keyed ? "record" : "row"), table, seconds,
+                details);
 }
 
 }  // namespace calve

@@ -38,18 +38,6 @@ std::vector<std::string> ItemsOf(const Statement& argument, std::string_view key
   return items;
 }
 
-class FirstCell final : public ResultSink {
- public:
-  void Begin(const Schema& /*schema*/) override {}
-  void Rows(const Batch& batch) override {
-    if (batch->num_rows() > 0) value = ValueAt(*batch->column(0), 0);
-  }
-  void End() override {}
-  void Remark(const std::string& /*text*/) override {}
-
-  Value value;
-};
-
 }  // namespace
 
 ProcedureCall::ProcedureCall(const StatementRun& run, std::string catalog, SqlTokens& tokens,
@@ -115,10 +103,13 @@ std::optional<int64_t> ProcedureCall::TimeMillis(std::string_view name) const {
   if (found == given_.end()) return std::nullopt;
   QueryText query(found->second);
   query << "SELECT epoch_ms((" << TextSpan{.end = found->second.text.size()} << ")::TIMESTAMPTZ)";
-  FirstCell cell;
-  run_.engine().Run(query.ForEngine(scope(), {}), cell);
-  if (!std::holds_alternative<int64_t>(cell.value)) Refuse(name, "expected a timestamp");
-  return std::get<int64_t>(cell.value);
+  Value millis;
+  RowsOnlySink sink([&](const Batch& batch) {
+    if (batch->num_rows() > 0) millis = ValueAt(*batch->column(0), 0);
+  });
+  run_.engine().Run(query.ForEngine(scope(), {}), sink);
+  if (!std::holds_alternative<int64_t>(millis)) Refuse(name, "expected a timestamp");
+  return std::get<int64_t>(millis);
 }
 
 std::vector<std::string> ProcedureCall::List(std::string_view name) const {

@@ -18,17 +18,11 @@ using duckdb::ExpressionType;
 std::optional<Op> OpOf(ExpressionType comparison) {
   switch (comparison) {
       // clang-format off
-    case ExpressionType::COMPARE_EQUAL: return Op::kEqual;
-    case ExpressionType::COMPARE_NOTEQUAL: return Op::kNotEqual;
-    case ExpressionType::COMPARE_LESSTHAN: return Op::kLess;
-    case ExpressionType::COMPARE_LESSTHANOREQUALTO: return Op::kLessOrEqual;
-    case ExpressionType::COMPARE_GREATERTHAN: return Op::kGreater;
-    case ExpressionType::COMPARE_GREATERTHANOREQUALTO: return Op::kGreaterOrEqual;
     case ExpressionType::COMPARE_IN: return Op::kIn;
     case ExpressionType::COMPARE_NOT_IN: return Op::kNotIn;
     case ExpressionType::OPERATOR_IS_NULL: return Op::kIsNull;
     case ExpressionType::OPERATOR_IS_NOT_NULL: return Op::kNotNull;
-    default: return std::nullopt;
+    default: return OpOfComparison(comparison);
       // clang-format on
   }
 }
@@ -175,6 +169,20 @@ class FilterTranslator {
 };
 
 }  // namespace
+
+std::optional<Op> OpOfComparison(duckdb::ExpressionType type) {
+  // clang-format off
+  switch (type) {
+    case ExpressionType::COMPARE_EQUAL: return Op::kEqual;
+    case ExpressionType::COMPARE_NOTEQUAL: return Op::kNotEqual;
+    case ExpressionType::COMPARE_LESSTHAN: return Op::kLess;
+    case ExpressionType::COMPARE_LESSTHANOREQUALTO: return Op::kLessOrEqual;
+    case ExpressionType::COMPARE_GREATERTHAN: return Op::kGreater;
+    case ExpressionType::COMPARE_GREATERTHANOREQUALTO: return Op::kGreaterOrEqual;
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
 
 Pruning PruningFor(const duckdb::Expression& filter, const std::vector<const Field*>& columns, bool is_utc) {
   return FilterTranslator(columns, is_utc).Translate(filter);

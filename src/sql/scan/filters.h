@@ -2,12 +2,16 @@
 
 #include <duckdb.hpp>
 #include <duckdb/planner/table_filter.hpp>
+#include <optional>
 #include <vector>
 
 #include "spec/expression.h"
 
 // DuckDB's filters as Iceberg's, which decide only what need not be read. DuckDB's own still test every row that is.
 namespace calve {
+
+// For =, <>, <, <=, > and >=. Nothing for any other.
+std::optional<Op> OpOfComparison(duckdb::ExpressionType type);
 
 struct Pruning {
   Expression filter;      // Passes every row that DuckDB's does.

@@ -9,17 +9,6 @@
 #include "table/change/table_outline.h"
 
 namespace calve {
-namespace {
-
-class DroppingSink final : public ResultSink {
- public:
-  void Begin(const Schema& /*schema*/) override {}
-  void Rows(const Batch& /*batch*/) override {}
-  void End() override {}
-  void Remark(const std::string& /*text*/) override {}
-};
-
-}  // namespace
 
 WrittenName TakeWrittenName(SqlTokens& tokens, std::string_view what) {
   const size_t offset = tokens.Peek().offset;
@@ -69,7 +58,7 @@ SpaceName RequireSpaceOrCatalog(const StatementRun& run, const WrittenName& name
 }
 
 Table RequireTable(const StatementRun& run, const WrittenName& name) {
-  if (FindTemporary(run.scope, name.parts) != nullptr || FindConnectorName(run.scope, name.parts) != nullptr) {
+  if (IsTemporaryName(run.scope, name.parts)) {
     FailAtName(run, name, ErrorKind::kUsage,
                Format("{} is temporary, and this statement is for tables of a catalog", Quote(name.parts.front())));
   }
@@ -97,6 +86,10 @@ const std::string* FindConnectorName(const Scope& scope, const std::vector<std::
     if (name.size() == 1 && FoldName(known) == FoldName(name.front())) return &known;
   }
   return nullptr;
+}
+
+bool IsTemporaryName(const Scope& scope, const std::vector<std::string>& name) {
+  return FindTemporary(scope, name) != nullptr || FindConnectorName(scope, name) != nullptr;
 }
 
 TableName TakeNewName(const StatementRun& run, SqlTokens& tokens, const FullName& old_name) {
@@ -138,7 +131,7 @@ bool TakePropertiesWord(SqlTokens& tokens) {
 }
 
 void RunQuietly(const StatementRun& run, std::string sql) {
-  DroppingSink sink;
+  RowsOnlySink sink([](const Batch& /*batch*/) {});
   std::vector<size_t> offsets(sql.size() + 1);
   run.engine().Run({.source = run.statement, .text = std::move(sql), .source_offsets = std::move(offsets)}, sink);
 }

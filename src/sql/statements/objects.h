@@ -48,6 +48,9 @@ std::optional<StoredView> FindView(const Scope& scope, const FullName& name);
 const Temporary* FindTemporary(const Scope& scope, const std::vector<std::string>& name);
 const std::string* FindConnectorName(const Scope& scope, const std::vector<std::string>& name);
 
+// Whether either of those finds it.
+bool IsTemporaryName(const Scope& scope, const std::vector<std::string>& name);
+
 // What ends the statement after RENAME TO. One part stays in the same namespace.
 TableName TakeNewName(const StatementRun& run, SqlTokens& tokens, const FullName& old_name);
 

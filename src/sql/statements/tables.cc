@@ -15,8 +15,7 @@ namespace {
 std::vector<Field> ColumnsOfLikeSource(const StatementRun& run, const std::optional<LikeClause>& like) {
   if (!like) return {};
   const Scope& scope = run.scope;
-  if (FindTemporary(scope, like->name) == nullptr && FindConnectorName(scope, like->name) == nullptr &&
-      !FindView(scope, scope.Resolve(like->name))) {
+  if (!IsTemporaryName(scope, like->name) && !FindView(scope, scope.Resolve(like->name))) {
     return {};
   }
   std::vector<std::string> parts;

@@ -9,6 +9,7 @@
 #include "sql/dialect/rewriter.h"
 #include "sql/statements/handlers.h"
 #include "sql/statements/objects.h"
+#include "sql/text/spark_text.h"
 
 namespace calve {
 namespace {
@@ -46,7 +47,7 @@ void RefuseTemporarySources(const Scope& scope, const Statement& query) {
       own_names.insert(FoldName(name));
     }
     if (!tokens.IsTablePlace(i) || own_names.contains(FoldName(name))) continue;
-    if (FindTemporary(scope, {name}) != nullptr || FindConnectorName(scope, {name}) != nullptr) {
+    if (IsTemporaryName(scope, {name})) {
       tokens.FailAt(i, Format("{} ends with this session, so only a temporary view can read it", Quote(name)));
     }
   }
@@ -87,7 +88,7 @@ Schema SchemaOfView(const StatementRun& run, const ViewDraft& draft, Properties&
     }
   }
   // Spark finds the query's columns by these names.
-  const std::string key = "spark.query-column-names";
+  const std::string key = kQueryColumnsProperty;
   if (!draft.columns.empty() || properties.contains(key)) properties[key] = Join(query_names, ",");
   AssignFreshIds(schema.fields, 0);
   return schema;

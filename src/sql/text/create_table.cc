@@ -104,7 +104,7 @@ class CreateTableParser {
   bool Metadata(ColumnDefinition& column, const std::string& name) {
     if (!tokens_.TakeIf("METADATA")) return false;
     column.metadata_key = tokens_.TakeIf("FROM") ? tokens_.TakeString("a metadata key") : name;
-    column.is_virtual = tokens_.TakeIf("VIRTUAL");
+    tokens_.TakeIf("VIRTUAL");
     return true;
   }
 
@@ -150,13 +150,12 @@ class CreateTableParser {
   void LikeOption(LikeClause& like) {
     const bool keep = tokens_.TakeIf("INCLUDING") || tokens_.TakeIf("OVERWRITING");
     if (!keep && !tokens_.TakeIf("EXCLUDING")) Refuse("expected INCLUDING, EXCLUDING or OVERWRITING");
-    bool known = tokens_.Peek().Is("DISTRIBUTION");
+    bool known = tokens_.Peek().Is("DISTRIBUTION") || tokens_.Peek().Is("WATERMARKS");  // LIKE copies neither.
     for (const auto& [word, part] : {std::pair{"CONSTRAINTS", &like.constraints},
                                      {"PARTITIONS", &like.partitions},
                                      {"OPTIONS", &like.options},
                                      {"GENERATED", &like.generated},
-                                     {"METADATA", &like.metadata},
-                                     {"WATERMARKS", &like.watermarks}}) {
+                                     {"METADATA", &like.metadata}}) {
       if (!tokens_.Peek().Is(word) && !tokens_.Peek().Is("ALL")) continue;
       *part = keep;
       known = true;

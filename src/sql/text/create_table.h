@@ -13,8 +13,7 @@ struct ColumnDefinition {
   Field field;  // Without ids. A computed column has only its name and comment.
   size_t offset = 0;
   std::optional<std::string> metadata_key;  // METADATA [FROM 'key']; by default the column's name.
-  bool is_virtual = false;
-  std::optional<Statement> expression;  // name AS expression
+  std::optional<Statement> expression;      // name AS expression
 };
 
 // WATERMARK FOR column AS expression
@@ -33,7 +32,6 @@ struct LikeClause {
   bool options = true;
   bool generated = true;
   bool metadata = true;
-  bool watermarks = true;
 };
 
 // CREATE TABLE in Flink's and Spark's forms. Offsets are bytes of `source`.

@@ -156,4 +156,6 @@ std::string SqlString(std::string_view text) { return Enclosed(text, '\''); }
 
 std::string EngineName(std::string_view name) { return Enclosed(name, '"'); }
 
+std::string Backticked(std::string_view name) { return Enclosed(name, '`'); }
+
 }  // namespace calve

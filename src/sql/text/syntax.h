@@ -55,4 +55,7 @@ std::vector<OptionsHint> FindOptionsHints(const Statement& statement);
 std::string SqlString(std::string_view text);
 std::string EngineName(std::string_view name);
 
+// Always in backticks, which mean a name in every dialect, so that none is taken for a keyword.
+std::string Backticked(std::string_view name);
+
 }  // namespace calve

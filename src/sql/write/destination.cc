@@ -117,18 +117,6 @@ void CheckNamesDiffer(const FullName& table, const std::vector<Field>& fields) {
   }
 }
 
-class ConsumingSink final : public ResultSink {
- public:
-  explicit ConsumingSink(const std::function<void(const Batch&)>& consume) : consume_(consume) {}
-  void Begin(const Schema& /*schema*/) override {}
-  void Rows(const Batch& batch) override { consume_(batch); }
-  void End() override {}
-  void Remark(const std::string& /*text*/) override {}
-
- private:
-  const std::function<void(const Batch&)>& consume_;
-};
-
 }  // namespace
 
 const Snapshot* WriteDestination::head() const { return HeadToWrite(table.metadata(), snapshot.branch); }
@@ -160,7 +148,7 @@ WriteDestination FindDestination(Scope& scope, const Statement& statement, const
 
 void WriteJob::Read(const EngineText& query, const Schema& columns,
                     const std::function<void(const Batch&)>& consume) const {
-  ConsumingSink sink(consume);
+  RowsOnlySink sink(consume);
   engine.Run(query, columns, sink);
 }
 

@@ -36,19 +36,9 @@ EngineText QueryText::ForEngine(const Scope& scope, TextSpan with) const {
   }
   whole.offsets_.push_back(source_->text.size());
   EngineText query = ToEngineDialect({.text = std::move(whole.text_)}, scope);
-  if (query.source_offsets.empty()) {
-    query.source_offsets = std::move(whole.offsets_);
-  } else {
-    for (size_t& offset : query.source_offsets) offset = whole.offsets_[offset];
-  }
+  for (size_t& offset : query.source_offsets) offset = whole.offsets_[offset];
   query.source = *source_;
   return query;
-}
-
-std::string Backticked(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + '`';
 }
 
 }  // namespace calve

@@ -31,7 +31,4 @@ class QueryText {
   size_t place_ = 0;
 };
 
-// In backticks, which mean a name in every dialect.
-std::string Backticked(std::string_view name);
-
 }  // namespace calve

@@ -10,7 +10,7 @@
 
 namespace calve {
 
-// A query that says what to do to which rows. Its columns are a EditAction or null; _file and _pos, which are null for
+// A query that says what to do to which rows. Its columns are an EditAction or null; _file and _pos, which are null for
 // a new row; and unless it only deletes, _row_id and the table's columns as they are to be.
 struct EditQuery {
   QueryText text;
@@ -25,7 +25,7 @@ struct EditQuery {
 RowCounts EditRows(const WriteJob& job, const EditQuery& query);
 RowCounts DeleteMatching(const WriteJob& job, const Expression& filter);
 
-// "t._file, t._pos, t._row_id"
+// The items that select _file, _pos and, with `has_rows`, _row_id, as calve_file, calve_pos and calve_id.
 std::string RowIdentityColumns(const WriteDestination& to, bool has_rows);
 
 }  // namespace calve

@@ -18,9 +18,6 @@
 namespace calve {
 namespace {
 
-// The names that the query's own columns had when the view was made, with commas between.
-constexpr const char* kQueryColumnsProperty = "spark.query-column-names";
-
 const ViewRepresentation* BestRepresentation(const ViewVersion& version) {
   for (const std::string_view dialect : {"calve", "duckdb", "spark", "flink", ""}) {
     for (const ViewRepresentation& representation : version.representations) {

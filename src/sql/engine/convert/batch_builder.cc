@@ -202,13 +202,13 @@ BatchBuilder::BatchBuilder(duckdb::ClientContext& context, Schema schema)
 
 BatchBuilder::~BatchBuilder() = default;
 
-void BatchBuilder::Append(duckdb::DataChunk& chunk, size_t first_column) {
+void BatchBuilder::Append(duckdb::DataChunk& chunk) {
   std::vector<duckdb::idx_t> rows(chunk.size());
   std::ranges::iota(rows, 0);
   ColumnAppender appender;
   for (int at = 0; at < columns_->num_fields(); ++at) {
     const Field& field = schema_.fields[at];
-    duckdb::Vector& given = chunk.data[first_column + at];
+    duckdb::Vector& given = chunk.data[at];
     const bool needs_cast = given.GetType() != types_[at] && field.type.id != TypeId::kUnknown;
     duckdb::Vector vector = needs_cast ? duckdb::Vector(types_[at], chunk.size()) : duckdb::Vector(given);
     try {

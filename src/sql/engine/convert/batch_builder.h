@@ -18,9 +18,9 @@ class BatchBuilder {
   BatchBuilder(duckdb::ClientContext& context, Schema schema);
   ~BatchBuilder();
 
-  // Takes the chunk's columns from `first_column` on, cast where they are not of ToEngineType(). A value that its type
-  // cannot hold is a kInvalid error that names the column, and spends the builder. Nulls are not checked.
-  void Append(duckdb::DataChunk& chunk, size_t first_column = 0);
+  // Takes the chunk's columns, cast where they are not of ToEngineType(). A value that its type cannot hold is a
+  // kInvalid error that names the column, and spends the builder. Nulls are not checked.
+  void Append(duckdb::DataChunk& chunk);
 
   int64_t rows() const { return rows_; }
 

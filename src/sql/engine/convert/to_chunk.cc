@@ -239,15 +239,4 @@ void VectorFiller::FillFromDictionary(const arrow::ArrayData& column, const Cell
   vector.Dictionary(entries_, indexes);
 }
 
-int64_t FillChunk(duckdb::ClientContext& /*context*/, const Schema& schema, const arrow::RecordBatch& batch,
-                  int64_t first, duckdb::DataChunk& chunk) {
-  chunk.Reset();
-  const Cells cells{.first = first, .count = std::min<int64_t>(batch.num_rows() - first, STANDARD_VECTOR_SIZE)};
-  for (int at = 0; at < batch.num_columns(); ++at) {
-    FillFlat(schema.fields[at], batch.column_data(at), cells, chunk.data[at]);
-  }
-  chunk.SetCardinality(cells.count);
-  return cells.count;
-}
-
 }  // namespace calve

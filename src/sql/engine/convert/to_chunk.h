@@ -34,8 +34,4 @@ class VectorFiller {
   duckdb::buffer_ptr<duckdb::VectorChildBuffer> entries_;  // Those of `dictionary_`, and a null.
 };
 
-// Resets the chunk, which has ToEngineTypes(schema), and fills it with rows from `first` on. Gives how many fitted.
-int64_t FillChunk(duckdb::ClientContext& context, const Schema& schema, const arrow::RecordBatch& batch, int64_t first,
-                  duckdb::DataChunk& chunk);
-
 }  // namespace calve

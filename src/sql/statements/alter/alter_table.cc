@@ -50,8 +50,7 @@ bool RunAlterTable(const StatementRun& run) {
   const bool may_lack = tokens.TakeWords({"IF", "EXISTS"});
   const WrittenName written = TakeWrittenName(tokens, "a table name");
   const FullName name = run.scope.Resolve(written.parts);
-  const bool is_temporary =
-      FindTemporary(run.scope, written.parts) != nullptr || FindConnectorName(run.scope, written.parts) != nullptr;
+  const bool is_temporary = IsTemporaryName(run.scope, written.parts);
   if (may_lack && !is_temporary && !run.scope.transaction.Find(run.scope, name)) return true;
   const Table table = RequireTable(run, written);
   if (!tokens.Peek(2).Is("TO") && tokens.TakeWords({"RENAME", "TO"})) {

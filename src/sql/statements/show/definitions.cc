@@ -6,16 +6,12 @@
 #include "spec/ddl_tokens.h"
 #include "spec/value_codec.h"
 #include "sql/statements/define_table.h"
+#include "sql/text/spark_text.h"
+#include "sql/text/syntax.h"
 #include "storage/location.h"
 
 namespace calve {
 namespace {
-
-// Always in backticks, so that no name is taken for a keyword.
-std::string Backticked(const std::string& name) {
-  const std::string spelled = SqlName(name);
-  return spelled == name ? '`' + name + '`' : spelled;
-}
 
 std::string ColumnPathToSql(const Schema& schema, FieldId id) {
   std::vector<std::string> path;
@@ -49,7 +45,7 @@ std::vector<std::string> FieldsToSql(const std::vector<Field>& fields, bool with
 std::string OptionsToSql(const Properties& properties) {
   std::vector<std::string> options;
   for (const auto& [key, value] : ShownProperties(properties)) {
-    if (key == "comment" || key == "spark.query-column-names" || IsPropertyOfContents(key)) continue;
+    if (key == "comment" || key == kQueryColumnsProperty || IsPropertyOfContents(key)) continue;
     options.push_back(Format("{} = {}", SqlString(key), SqlString(value)));
   }
   return options.empty() ? "" : Format(" WITH ({})", Join(options, ", "));

@@ -22,7 +22,7 @@ struct Described {
 
 Described LookUpDescribed(const StatementRun& run, const WrittenName& name) {
   Described found;
-  if (FindTemporary(run.scope, name.parts) == nullptr && FindConnectorName(run.scope, name.parts) == nullptr) {
+  if (!IsTemporaryName(run.scope, name.parts)) {
     const FullName full = run.scope.Resolve(name.parts);
     found.table = run.scope.transaction.Find(run.scope, full);
     if (found.table) return {.schema = found.table->metadata().schema(), .table = found.table};

@@ -7,26 +7,13 @@
 
 #include "spec/expression/leaf.h"
 #include "sql/engine/convert/types.h"
+#include "sql/scan/filters.h"
 
 namespace calve {
 namespace {
 
 using duckdb::ExpressionClass;
 using duckdb::ExpressionType;
-
-std::optional<Op> OpOfComparison(ExpressionType type) {
-  // clang-format off
-  switch (type) {
-    case ExpressionType::COMPARE_EQUAL: return Op::kEqual;
-    case ExpressionType::COMPARE_NOTEQUAL: return Op::kNotEqual;
-    case ExpressionType::COMPARE_LESSTHAN: return Op::kLess;
-    case ExpressionType::COMPARE_LESSTHANOREQUALTO: return Op::kLessOrEqual;
-    case ExpressionType::COMPARE_GREATERTHAN: return Op::kGreater;
-    case ExpressionType::COMPARE_GREATERTHANOREQUALTO: return Op::kGreaterOrEqual;
-    default: return std::nullopt;
-  }
-  // clang-format on
-}
 
 // What it cannot translate passes every row. `negate` says that an odd number of NOTs stands over an expression.
 class ConditionTranslator {

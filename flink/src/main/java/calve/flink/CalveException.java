@@ -4,7 +4,7 @@ package calve.flink;
 public final class CalveException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  /** In the order of ErrorKind in src/base/error.h, which explains them, and then a fault of Calve's own. */
+  /** In the order of ErrorKind in include/calve/error.h, which explains them, and then a fault of our own. */
   public enum Kind { USAGE, INVALID, NOT_FOUND, ALREADY_EXISTS, CONFLICT, IO, UNAVAILABLE, OUTCOME_UNKNOWN, INTERNAL }
 
   private final Kind kind;
