@@ -142,8 +142,9 @@ CatalogConfig DefaultCatalog(const CatalogChoice& choice) {
 
 std::vector<std::string> ConfiguredCatalogs(const std::optional<std::string>& config) {
   std::vector<std::string> names;
-  for (const std::string& path : ConfigPaths({.config = config}))
+  for (const std::string& path : ConfigPaths({.config = config})) {
     names.append_range(ReadConfig(path, "").catalog_names);
+  }
   return names;
 }
 

@@ -35,9 +35,9 @@ void WriteRefJson(JsonWriter& out, const SnapshotRef& ref);
 StatisticsBlob ReadStatisticsBlobJson(const JsonView& json);
 StatisticsFile ReadStatisticsJson(const JsonView& json);
 void WriteStatisticsJson(JsonWriter& out, const StatisticsFile& file);
-
 PartitionStatisticsFile ReadPartitionStatisticsJson(const JsonView& json);
 void WritePartitionStatisticsJson(JsonWriter& out, const PartitionStatisticsFile& file);
+
 EncryptedKey ReadEncryptedKeyJson(const JsonView& json);
 void WriteEncryptedKeyJson(JsonWriter& out, const EncryptedKey& key);
 
