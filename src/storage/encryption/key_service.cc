@@ -1,11 +1,11 @@
 #include "storage/encryption/key_service.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/error.h"
 #include "storage/encryption/aws_kms.h"
 #include "storage/encryption/cipher.h"
 #include "storage/encryption/key_file.h"
+#include "storage/properties.h"
 
 namespace calve {
 
@@ -32,12 +32,8 @@ KeyService::WrappedKey KeyService::SealingKey(const std::string& master_id) {
 }
 
 std::shared_ptr<KeyService> OpenKeyService(const StorageProperties& properties, const Runtime& runtime) {
-  const auto text_of = [&](std::string_view key) {
-    const auto found = properties.find(key);
-    return found != properties.end() ? found->second : std::string();
-  };
-  const std::string type = ToLower(text_of("encryption.kms-type"));
-  std::string path = text_of("encryption.key-file");
+  const std::string type = ToLower(FirstProperty(properties, {"encryption.kms-type"}));
+  std::string path = FirstProperty(properties, {"encryption.key-file"});
   if (type == "aws") {
     if (!path.empty()) Fail(ErrorKind::kUsage, "encryption.key-file has no use when encryption.kms-type is aws");
     return OpenAwsKms(properties, runtime);
@@ -45,7 +41,7 @@ std::shared_ptr<KeyService> OpenKeyService(const StorageProperties& properties, 
   if (!type.empty() && type != "file") {
     Fail(ErrorKind::kUsage, "encryption.kms-type is {}, but must be file or aws", Quote(type));
   }
-  if (const char* variable = std::getenv("CALVE_KEY_FILE"); path.empty() && variable != nullptr) path = variable;
+  if (path.empty()) path = EnvironmentVariable("CALVE_KEY_FILE");
   if (!path.empty()) return OpenKeyFile(path);
   if (type == "file") Fail(ErrorKind::kUsage, "encryption.kms-type is file, but no encryption.key-file is given");
   if (properties.contains("encryption.kms-impl")) {
