@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/runtime.h"
 #include "cli/yaml_file.h"
 
 namespace calve {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "maintenance/check/health.h"
 #include "maintenance/expiry/retention.h"
 #include "maintenance/policy.h"
