@@ -222,6 +222,21 @@ def test_where_a_table_starts(calve, options, expected):
     assert sql(calve, f"{BATCH}{job} INSERT INTO s VALUES (4); {job} FROM t ORDER BY n") == [(n,) for n in expected]
 
 
+@pytest.mark.parametrize("strategy", ["SNAPSHOT_TIMESTAMP', 'start-snapshot-timestamp' = '{}", "LATEST_SNAPSHOT"])
+@pytest.mark.parametrize("expirer", ["calve", "pyiceberg"])
+def test_a_start_whose_past_has_expired_gives_no_older_rows(calve, strategy, expirer):
+    sql(calve, "CREATE TABLE t (n INT); CREATE TABLE s AS SELECT 1 AS n; INSERT INTO s VALUES (2)")
+    table = calve.pyiceberg("db.s")
+    first, last = table.snapshots()
+    if expirer == "calve":
+        sql(calve, "CALL system.expire_snapshots('s', TIMESTAMP '2100-01-01', 1)")
+    else:
+        table.maintenance.expire_snapshots().by_id(first.snapshot_id).commit()
+    options = f"'streaming' = 'true', 'starting-strategy' = 'INCREMENTAL_FROM_{strategy.format(last.timestamp_ms)}'"
+    assert "snapshot" in failure(calve, f"{BATCH}INSERT INTO t SELECT * FROM db.s /*+ OPTIONS({options}) */")
+    assert sql(calve, "FROM t") == []
+
+
 def test_a_delete_in_a_table_without_a_key(calve):
     copy, count = f"INSERT INTO t FROM s {STREAM};", f"INSERT INTO u SELECT n % 2, count(*) FROM s {STREAM} GROUP BY 1;"
     tables = "CREATE TABLE s AS SELECT range AS n FROM range(5); CREATE TABLE t (n INT); CREATE TABLE u (k INT, n INT);"

@@ -9,6 +9,7 @@
 #include "stream/query/history_source.h"
 #include "table/changelog/consumer_tags.h"
 #include "table/changelog/retyped_columns.h"
+#include "table/changelog/start_point.h"
 #include "table/inspect/metadata_scan.h"
 
 namespace calve::jni {
@@ -48,9 +49,9 @@ class ReadOptions {
     if (given && (strategy.empty() || strategy == "INCREMENTAL_FROM_SNAPSHOT_ID") && !time_ms) {
       // One that has expired matters only to a job that has yet to start, which then fails to find it.
       const Snapshot* first = strategy.empty() ? nullptr : table_.metadata().FindSnapshot(*given);
-      position.at = first != nullptr ? first->parent_id : given;
+      position.at = first != nullptr ? StartBefore(first) : given;
     } else if (time_ms && (strategy.empty() || strategy == "INCREMENTAL_FROM_SNAPSHOT_TIMESTAMP") && !given) {
-      position.at = LastBefore(head, *time_ms);
+      position.at = StartAtTime(table_.metadata(), head, *time_ms);
     } else if (given || time_ms || strategy.starts_with("INCREMENTAL_FROM_SNAPSHOT_")) {
       Fail(ErrorKind::kUsage,
            "give 'start-snapshot-id' with INCREMENTAL_FROM_SNAPSHOT_ID, or 'start-snapshot-timestamp' with "
@@ -59,7 +60,7 @@ class ReadOptions {
       position.at = IdOf(head);
       position.scans_first = head != nullptr;
     } else if (strategy == "INCREMENTAL_FROM_LATEST_SNAPSHOT") {
-      if (head != nullptr) position.at = head->parent_id;
+      position.at = StartBefore(head);
     } else if (strategy == "INCREMENTAL_FROM_LATEST_SNAPSHOT_EXCLUSIVE") {
       position.at = IdOf(head);
     } else if (strategy != "INCREMENTAL_FROM_EARLIEST_SNAPSHOT") {
@@ -76,24 +77,6 @@ class ReadOptions {
   }
 
  private:
-  // Nothing for a table's first snapshot. Otherwise an id that a job which has yet to start then fails to find.
-  static std::optional<SnapshotId> LostParentOf(const Snapshot& oldest) {
-    if (oldest.parent_id) return oldest.parent_id;
-    // PyIceberg's expiry clears the parent's id.
-    const int64_t added = GetInteger(oldest.summary, "added-records", 0);
-    return GetInteger(oldest.summary, "total-records", added) > added ? std::optional<SnapshotId>(0) : std::nullopt;
-  }
-
-  std::optional<SnapshotId> LastBefore(const Snapshot* at, int64_t time_ms) const {
-    const TableMetadata& table = table_.metadata();
-    for (size_t left = table.snapshots.size(); at != nullptr && at->timestamp_ms >= time_ms && left > 0; --left) {
-      const Snapshot* parent = table.ParentOf(*at);
-      if (parent == nullptr) return LostParentOf(*at);
-      at = parent;
-    }
-    return IdOf(at);
-  }
-
   const Table& table_;
   const Properties& options_;
 };

@@ -5,27 +5,14 @@
 #include "base/text.h"
 #include "sql/connectors/batch_query.h"
 #include "sql/connectors/connector_options.h"
+#include "table/changelog/start_point.h"
 
 namespace calve {
 namespace {
 
-// The stream begins with the changes that made `first`.
-void StartWith(const Snapshot* first, TableFeed& feed) {
-  if (first != nullptr && first->parent_id) {
-    feed.after = first->parent_id;
-  } else {
-    feed.replays_history = true;
-  }
-}
-
-void StartAtTime(int64_t time_ms, TableFeed& feed) {
-  const TableMetadata& table = feed.table.metadata();
-  const Snapshot* at = table.Head();
-  for (size_t left = table.snapshots.size(); at != nullptr && at->timestamp_ms >= time_ms && left > 0; --left) {
-    at = table.ParentOf(*at);
-  }
-  if (at != nullptr) feed.after = at->id;
-  feed.replays_history = at == nullptr;
+void StartAfter(std::optional<SnapshotId> snapshot, TableFeed& feed) {
+  feed.after = snapshot;
+  feed.replays_history = !snapshot;
 }
 
 void ReadStartingStrategy(OptionReader& options, TableFeed& feed) {
@@ -42,21 +29,19 @@ void ReadStartingStrategy(OptionReader& options, TableFeed& feed) {
   } else if (strategy.ends_with("EARLIEST_SNAPSHOT")) {
     feed.replays_history = true;
   } else if (strategy.ends_with("LATEST_SNAPSHOT")) {
-    StartWith(head, feed);
+    StartAfter(StartBefore(head), feed);
   } else if (strategy.ends_with("EXCLUSIVE")) {
     if (head != nullptr) feed.after = head->id;
   } else if (strategy.ends_with("SNAPSHOT_ID")) {
     options.Require("start-snapshot-id");
     const std::optional<SnapshotId> id = options.TakeInteger("start-snapshot-id");
     // One that has expired matters only to a stream that has yet to start, which then fails to find it.
-    feed.after = id;
-    if (const Snapshot* first = feed.table.metadata().FindSnapshot(id.value_or(0))) {
-      feed.after.reset();
-      StartWith(first, feed);
-    }
+    const Snapshot* first = feed.table.metadata().FindSnapshot(id.value_or(0));
+    StartAfter(first != nullptr ? StartBefore(first) : id, feed);
   } else if (strategy.ends_with("TIMESTAMP")) {
     options.Require("start-snapshot-timestamp");
-    StartAtTime(options.TakeInteger("start-snapshot-timestamp").value_or(0), feed);
+    const int64_t time_ms = options.TakeInteger("start-snapshot-timestamp").value_or(0);
+    StartAfter(StartAtTime(feed.table.metadata(), head, time_ms), feed);
   }
 }
 
