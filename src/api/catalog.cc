@@ -1,5 +1,7 @@
 #include <arrow/c/bridge.h>
 
+#include <ranges>
+
 #include "api/state.h"
 #include "cli/ingest/ingest_flags.h"
 #include "data/arrow_status.h"

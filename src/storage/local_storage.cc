@@ -259,7 +259,7 @@ std::string LocalPath(std::string_view location) {
   if (location.starts_with("file:")) return std::string(location.substr(5));
   const size_t scheme_end = location.find("://");
   if (scheme_end != std::string_view::npos && !location.substr(0, scheme_end).contains('/')) {
-    Fail(ErrorKind::kInvalid, "cannot reach {}: Calve has no storage for {}://, only for the local disk", location,
+    Fail(ErrorKind::kInvalid, "cannot use {} here, where only the local disk will do and not {}://", location,
          location.substr(0, scheme_end));
   }
   return std::string(location);

@@ -18,7 +18,7 @@ CASES = [
     ("calve in", ["ingest"]),
     ("calve --warehouse w sc", ["scan"]),
     ("calve stream re", ["reset"]),
-    ("calve stream reset db.t --st", ["--stream"]),
+    ("calve stream reset db.t --str", ["--stream"]),
     ("calve ingest a --checkpoint-", ["--checkpoint-interval", "--checkpoint-rows"]),
     ("calve scan db.t --ware", ["--warehouse"]),
     ("calve ingest --mode ", ["append", "overwrite"]),

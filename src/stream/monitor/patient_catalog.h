@@ -28,6 +28,7 @@ class PatientCatalog final : public Catalog {
   std::optional<TableVersion> LastSeen(const std::string& table) const;
 
   std::string Describe() const override { return catalog_->Describe(); }
+  bool HasBranches() const override { return catalog_->HasBranches(); }
   std::vector<Namespace> ListNamespaces(const Namespace& parent) override;
   std::vector<TableName> ListTables(const Namespace& space) override;
   bool CreateNamespace(const Namespace& space) override;
