@@ -26,8 +26,11 @@ def build_tarball(output: Path) -> Path:
 
 
 def build_wheel(output: Path) -> Path:
-    command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", str(output.resolve())]
-    return Path(subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1])
+    with tempfile.TemporaryDirectory(dir=output) as scratch:
+        folder = Path(scratch).resolve()
+        subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+        (wheel,) = folder.iterdir()
+        return wheel.replace(output / wheel.name)
 
 
 def main() -> None:
