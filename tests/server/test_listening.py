@@ -3,7 +3,9 @@
 import http.client
 import json
 import signal
+import socket
 import ssl
+from contextlib import closing, suppress
 
 import pytest
 
@@ -111,6 +113,40 @@ def test_a_page_of_another_origin_cannot_call_it(rest, server, headers):
         reply = rest(method, "/v1/namespaces", body, headers | {"Content-Type": "text/plain"})
         assert "Access-Control-Allow-Origin" not in reply.expect(403, "ForbiddenException").headers
     assert rest("GET", "/v1/namespaces").json["namespaces"] == [["db"]]
+
+
+@pytest.mark.parametrize("header", ["Origin: http://other.test", "Cookie: " + "x" * 9000], ids=["refused", "malformed"])
+def test_the_body_of_a_refused_request_is_not_taken_for_the_next(rest, server, header):
+    hidden = b"DELETE /v1/namespaces/db HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+    head = f"POST /v1/namespaces HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(hidden)}\r\n{header}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), HANG_SECONDS) as connection:
+        connection.sendall(head.encode())
+        response = http.client.HTTPResponse(connection)
+        response.begin()
+        assert response.status in (400, 403)
+        response.read()
+        with suppress(ConnectionError):
+            connection.sendall(hidden)
+            connection.settimeout(1)
+            with suppress(TimeoutError):
+                assert connection.recv(100) == b""
+    rest("HEAD", "/v1/namespaces/db").expect(204)
+
+
+def test_a_connection_goes_on_after_a_delete_without_a_length(rest, server):
+    with closing(server.connect()) as connection:
+        for method, status in (("DELETE", 204), ("GET", 404)):
+            connection.request(method, "/v1/namespaces/db")
+            response = connection.getresponse()
+            assert response.status == status, response.read()
+            response.read()
+
+
+def test_the_longest_addresses_are_answered(rest):
+    rest.create("db.t").expect(200)
+    rest("POST", "/v1/" + "a" * 8100, {}).expect(404)
+    rest("GET", f"/calve{path_of('db.t')}/rows?where={'(' * 8000}").expect(400)
+    rest("GET", "/v1/" + "a" * 9000).expect(414)
 
 
 def test_its_own_page_and_names_pass(calve):

@@ -89,11 +89,31 @@ void Answer(const HttpListener::Handler& handler, const httplib::Request& reques
   if (!outgoing.content_type.empty()) response.set_content(std::move(outgoing.body), outgoing.content_type);
 }
 
+// After a head that it cannot parse, the library answers 400 and goes on reading, so the body would pass for the next
+// request, free of the headers that a browser puts on another site's calls. Only a failed answer makes it hang up.
+void HangUpAfterMalformedRequests(httplib::Server& server) {
+  server.set_error_handler([](const httplib::Request&, httplib::Response& response) {
+    using Routing = httplib::Server::HandlerResponse;
+    if (response.status != httplib::BadRequest_400 || !response.body.empty()) return Routing::Unhandled;
+    static constexpr std::string_view kText = "the request is not valid HTTP, or one of its headers is over 8 KiB\n";
+    response.set_content_provider(kText.size(), "text/plain", [](size_t, size_t, httplib::DataSink& sink) {
+      sink.write(kText.data(), kText.size());
+      return false;
+    });
+    return Routing::Handled;
+  });
+}
+
 void RouteAllTo(httplib::Server& server, const HttpListener::Handler& handler) {
   using Routing = httplib::Server::HandlerResponse;
   server.set_pre_routing_handler([&handler](const httplib::Request& request, httplib::Response& response) {
+    auto& amended = const_cast<httplib::Request&>(request);  // NOLINT(*-const-cast)
     // For a range that does not fit, the library would turn the answer to a change that was made into a refusal.
-    const_cast<httplib::Request&>(request).ranges.clear();  // NOLINT(*-const-cast)
+    amended.ranges.clear();
+    // It would take all that follows a DELETE without a length for its body, and so swallow the next request.
+    if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+      amended.set_header("Content-Length", "0");
+    }
     if (request.method == "POST") return Routing::Unhandled;
     Answer(handler, request, response, nullptr);
     return Routing::Handled;
@@ -119,6 +139,7 @@ HttpListener::HttpListener(const ListenerOptions& options, Handler handler)
     : state_(std::make_unique<State>(std::move(handler), NewServer(options))) {
   httplib::Server& server = *state_->server;
   ConfigureServer(server, options);
+  HangUpAfterMalformedRequests(server);
   RouteAllTo(server, state_->handler);
   const std::string& host = options.host;
   errno = 0;
