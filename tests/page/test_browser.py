@@ -1,12 +1,16 @@
 """The web page in Chromium. Every test also fails on an error in the console, or a request to another server."""
 
 import re
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.browser import Visitor, launch
+from support.rest_calls import Rest
+from support.server import Server, secret_of, token_of, write_access
 
 pytestmark = pytest.mark.slow
 
@@ -225,3 +229,54 @@ def test_dark_and_narrow_screens(calve, visitor):
     for tab in TABS:
         visitor.tab(tab)
         assert visitor.page.evaluate("document.documentElement.scrollWidth") <= 400, tab
+
+
+def test_signing_in_shows_only_what_is_granted(calve, browser):
+    load(calve, "db.t", [{"id": 1}])
+    load(calve, "private.t", [{"id": 2}])
+    with Server(calve, "--access", write_access(calve, bi={"read": "db"})) as server:
+        visitor = Visitor(browser, server.url)
+        visitor.expected_statuses = {401, 403}
+        page, heading = visitor.page, visitor.main.get_by_role("heading", level=1)
+        visitor.open("db", table="t", tab="rows")
+        page.get_by_label("Bearer token").fill("not-the-token")
+        page.keyboard.press("Enter")
+        expect(visitor.main.get_by_role("alert")).to_contain_text("not valid")
+        page.get_by_label("Bearer token").fill(token_of("bi"))
+        page.keyboard.press("Enter")
+        expect(visitor.main.get_by_role("cell")).to_have_text(["1"])
+        expect(page.locator("#catalog summary")).to_have_text(["db"])
+        visitor.open("private", table="t", tab="rows")
+        expect(visitor.main.get_by_role("alert")).to_contain_text("needs the read grant")
+
+        page.get_by_role("button", name="Sign out").click()
+        expect(heading).to_have_text("Sign in")
+        assert page.evaluate("sessionStorage.length") == 0
+        visitor.open("db", table="t")
+        page.get_by_label("Client id").fill("bi")
+        page.get_by_label("Client secret").fill(secret_of("bi"))
+        page.keyboard.press("Enter")
+        expect(heading).to_have_text("t")
+        shown = page.content() + "".join(visitor.requests)
+        assert token_of("bi") not in shown
+        assert secret_of("bi") not in shown
+        visitor.close()
+
+
+def test_a_page_of_another_origin_changes_nothing(calve, browser):
+    """Cookies do not keep to a port, so such a page can also make the browser send a header that is too long."""
+    with Server(calve) as server, ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as other:
+        Thread(target=other.serve_forever, daemon=True).start()
+        Rest(server).create_namespace("db").expect(200)
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        call = """([url, body]) => fetch(url, {method: "POST", mode: "no-cors", credentials: "include", body})
+                    .then(() => "sent", () => "sent")"""
+        with page.expect_request("**/v1/namespaces"):
+            page.evaluate(call, [f"{server.url}/v1/namespaces", '{"namespace": ["new"]}'])
+        page.evaluate("for (const name of 'abc') document.cookie = `${name}=${'x'.repeat(4000)}`")
+        hidden = "DELETE /v1/namespaces/db HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 0\r\n\r\n"
+        page.evaluate(call, [f"{server.url}/v1/namespaces", hidden * 1000])
+        page.close()
+        other.shutdown()
+        assert Rest(server)("GET", "/v1/namespaces").json["namespaces"] == [["db"]]

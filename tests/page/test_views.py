@@ -63,7 +63,11 @@ def test_a_schema_has_its_nested_fields_and_its_earlier_versions(orders, sql, or
         (2, "element", "string"),
         (0, "country", "string"),
     ]
-    assert (now["items"][0]["doc"], now["items"][0]["required"], now["items"][-1]["default"]) == ("the order", True, "NO")
+    assert (now["items"][0]["doc"], now["items"][0]["required"], now["items"][-1]["default"]) == (
+        "the order",
+        True,
+        "NO",
+    )
     assert ask(origin, "schema", id=now["ids"][0])["items"] == now["items"][:-1]
 
 
@@ -118,7 +122,10 @@ def test_rows_are_exact_filtered_and_of_the_chosen_snapshot(calve, orders, origi
     assert {row[0] for row in ask(origin, "rows")["rows"]} == {"1", "3", "5", str(HUGE)}
     first = calve.json("history", "db.t")[0]["snapshot_id"]
     assert {row[0] for row in ask(origin, "rows", snapshot=first)["rows"]} == {"1", "2", "3"}
-    assert [(len(a["rows"]), a["more"]) for a in (ask(origin, "rows", limit=n) for n in (3, 4))] == [(3, True), (4, False)]
+    assert [(len(a["rows"]), a["more"]) for a in (ask(origin, "rows", limit=n) for n in (3, 4))] == [
+        (3, True),
+        (4, False),
+    ]
 
 
 def test_a_preview_of_wide_rows_is_bounded(calve, origin):
@@ -152,7 +159,9 @@ def test_a_long_timeline_is_sampled_and_numbers_past_2_53_are_strings(calve, ord
 
 
 def test_streams_have_their_positions(calve, origin):
-    sources = [calve.write(f"in/{name}.jsonl", [{"id": n} for n in range(lines)]) for name, lines in (("a", 2), ("b", 3))]
+    sources = [
+        calve.write(f"in/{name}.jsonl", [{"id": n} for n in range(lines)]) for name, lines in (("a", 2), ("b", 3))
+    ]
     calve.run("ingest", *sources, "db.t", "--stream", "files")
     answer = ask(origin, "streams")
     assert answer["streams"] == calve.json("describe", "db.t")[0]["streams"]

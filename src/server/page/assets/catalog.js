@@ -11,7 +11,8 @@ const NOTHING = { items: [] };
 // A client may be let through a namespace, to one inside it, without the right to list its tables.
 const unlessForbidden = (error) => (error.status === 403 ? NOTHING : Promise.reject(error));
 
-const contentsOf = (ns) => Promise.all([listNamespaces(ns), ns.length ? listTables(ns).catch(unlessForbidden) : NOTHING]);
+const contentsOf = (ns) =>
+  Promise.all([listNamespaces(ns), ns.length ? listTables(ns).catch(unlessForbidden) : NOTHING]);
 const isWithin = (ns, parent) => parent.every((level, at) => ns[at] === level);
 
 function listPage({ items, next }, draw) {
