@@ -1,4 +1,6 @@
 #include <atomic>
+#include <cstdlib>
+#include <filesystem>
 
 #include "base/log.h"
 #include "cli/access_file.h"
@@ -17,14 +19,27 @@ struct ServeFlags {
   ServedUpkeep::Options upkeep;
 };
 
+// The embedded catalog knows its folder by its real path. Other engines record the one that they were given.
+void AdmitWarehouseAsSpelled(const CatalogChoice& choice, const CatalogConfig& catalog, ServerOptions& server) {
+  const char* variable = std::getenv("CALVE_WAREHOUSE");  // NOLINT(concurrency-mt-unsafe): nothing sets any
+  const std::string given = choice.warehouse.value_or(variable != nullptr ? variable : "warehouse");
+  std::error_code absent;
+  const std::filesystem::path spelled = std::filesystem::absolute(given, absent).lexically_normal();
+  if (std::filesystem::equivalent(spelled, GetString(catalog.properties, "warehouse"), absent)) {
+    server.allowed_locations.push_back(spelled);
+  }
+}
+
 void Serve(ServeFlags flags, const Context& context) {
   if (flags.access_file) flags.server.access = ReadAccessFile(*flags.access_file);
   if (flags.maintains) flags.server.upkeep = flags.upkeep;
+  const CatalogConfig catalog = ResolveCatalog(context.choice);
+  AdmitWarehouseAsSpelled(context.choice, catalog, flags.server);
   const Runtime runtime = context.MakeRuntime();
   std::atomic<bool> stop = false;
   const StopSignals signals(stop);
   {
-    const CatalogServer server(ResolveCatalog(context.choice), flags.server, runtime);
+    const CatalogServer server(catalog, flags.server, runtime);
     Print(server.url() + "\n");
     while (!stop) runtime.clock->Sleep(Milliseconds(50));
   }

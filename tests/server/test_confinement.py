@@ -99,7 +99,9 @@ def test_no_request_names_a_place_outside_the_warehouse(calve, world, spelling):
     (calve.warehouse / "db/link").symlink_to(outside)
     (calve.warehouse / "db/dangling").symlink_to(outside / "not-yet")
     before = contents(calve.folder)
-    for reply in ways_to_name(Rest(world, token_of("root")), spelling.format(outside=outside, warehouse=calve.warehouse)):
+    for reply in ways_to_name(
+        Rest(world, token_of("root")), spelling.format(outside=outside, warehouse=calve.warehouse)
+    ):
         reply.expect(403, "ForbiddenException")
     assert contents(calve.folder) == before
 
@@ -273,12 +275,13 @@ def test_a_table_outside_the_warehouse_is_served_only_if_its_place_is_allowed(ca
     assert calve.count("db.far") == 3
 
 
-def test_the_warehouse_itself_may_be_a_link(calve):
+@pytest.mark.parametrize("flags", [[], ["--warehouse", "./warehouse/"]], ids=str)
+def test_the_warehouse_itself_may_be_a_link(calve, flags):
     (calve.folder / "disk").mkdir()
     calve.warehouse.symlink_to(calve.folder / "disk")
     calve.catalog.create_namespace("db")
     calve.catalog.create_table("db.t", ROWS.schema)
-    with Server(calve, "--warehouse", calve.warehouse) as server:
+    with Server(calve, *flags) as server:
         server.pyiceberg().load_table("db.t").append(ROWS)
         server.pyiceberg().create_table("db.u", ROWS.schema).append(ROWS)
     assert (calve.count("db.t"), calve.count("db.u")) == (3, 3)
