@@ -16,6 +16,7 @@ struct RestFault {
 
 namespace fault {
 inline constexpr RestFault kBadRequest{.status = 400, .type = "BadRequestException"};
+inline constexpr RestFault kIllegalArgument{.status = 400, .type = "IllegalArgumentException"};
 inline constexpr RestFault kNotAuthorized{.status = 401, .type = "NotAuthorizedException"};
 inline constexpr RestFault kForbidden{.status = 403, .type = "ForbiddenException"};
 inline constexpr RestFault kNotFound{.status = 404, .type = "NotFoundException"};

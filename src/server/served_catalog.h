@@ -92,6 +92,7 @@ class ServedCatalog final : public Catalog {
   // One table's part in one try at a commit.
   struct Part {
     const ClientCommit* commit = nullptr;
+    CommitRequest request;  // The commit's, fitted to `base`.
     std::optional<TableVersion> base;
     Admission admission;
   };

@@ -31,6 +31,33 @@ std::optional<std::string> DescribeBreach(const ClientCommit& commit, const std:
   return std::nullopt;
 }
 
+// REPLACE TABLE starts a new history, whatever has been committed since it began, so its sequence numbers may have been
+// taken. Iceberg's own catalogs then use them twice, which would mislead a writer that settles a commit in doubt. Here
+// its snapshots move up. Their files keep the lower numbers, as those of a compaction do.
+CommitRequest WithReplacementRenumbered(CommitRequest request, const TableMetadata& base) {
+  const auto names_ref = [](const Requirement& each) { return std::holds_alternative<require::RefAt>(each); };
+  const auto moves_main = [](const Update& each) {
+    const auto* set = std::get_if<update::SetSnapshotRef>(&each);
+    return set != nullptr && set->name == kMainBranch;
+  };
+  if (std::ranges::any_of(request.requirements, names_ref) || std::ranges::none_of(request.updates, moves_main)) {
+    return request;
+  }
+  std::optional<SequenceNumber> last;
+  for (Update& change : request.updates) {
+    auto* add = std::get_if<update::AddSnapshot>(&change);
+    if (add == nullptr) continue;
+    const Snapshot& given = *add->snapshot;
+    const bool builds_on_base = given.parent_id && (!last || base.FindSnapshot(*given.parent_id) != nullptr);
+    const SequenceNumber taken = last.value_or(base.last_sequence_number);
+    if (builds_on_base || given.sequence_number < 1 || given.sequence_number > taken || taken == INT64_MAX) break;
+    auto moved = std::make_shared<Snapshot>(given);
+    last = moved->sequence_number = taken + 1;
+    add->snapshot = std::move(moved);
+  }
+  return request;
+}
+
 std::string LocationOf(const TableVersion* table) { return table != nullptr ? table->metadata_location : ""; }
 std::string LocationOf(const std::optional<TableVersion>& table) { return LocationOf(table ? &*table : nullptr); }
 
@@ -48,7 +75,8 @@ ServedCatalog::Part ServedCatalog::Prepare(const ClientCommit& commit) {
                "Calve cannot pass on changes to partition statistics, or the removal of schemas and specs, to {}",
                Describe());
   }
-  return {.commit = &commit, .base = std::move(base), .admission = std::move(admission)};
+  CommitRequest request = base ? WithReplacementRenumbered(commit.request, *base->metadata) : commit.request;
+  return {.commit = &commit, .request = std::move(request), .base = std::move(base), .admission = std::move(admission)};
 }
 
 CommitResult ServedCatalog::Swap(std::span<const Part> parts) {
@@ -62,16 +90,17 @@ CommitResult ServedCatalog::Swap(std::span<const Part> parts) {
   if (parts.size() != 1) {
     std::vector<TableCommit> commits;
     commits.reserve(parts.size());
-    for (const Part& part : parts) commits.push_back({.name = part.commit->name, .request = part.commit->request});
+    for (const Part& part : parts) commits.push_back({.name = part.commit->name, .request = part.request});
     return files_ != nullptr ? files_->CommitAllReviewed(commits, review) : inner_->CommitAll(commits);
   }
   const ClientCommit& commit = *parts.front().commit;
+  const CommitRequest& request = parts.front().request;
   const TableVersion* base = parts.front().base ? &*parts.front().base : nullptr;
-  if (base != nullptr && commit.request.updates.empty() && commit.foreign.empty()) {
+  if (base != nullptr && request.updates.empty() && commit.foreign.empty()) {
     return {.outcome = Outcome::kApplied, .table = *base};
   }
-  CommitResult result = files_ != nullptr ? files_->CommitReviewed(commit.name, commit.request, base, review)
-                                          : inner_->Commit(commit.name, commit.request, base);
+  CommitResult result = files_ != nullptr ? files_->CommitReviewed(commit.name, request, base, review)
+                                          : inner_->Commit(commit.name, request, base);
   if (result.outcome == Outcome::kApplied) Remember(commit.name, result.table);
   return result;
 }

@@ -31,7 +31,9 @@ def test_pyiceberg_and_calve_share_a_table(calve, kind):
         configure(calve, {"uri": Server(calve).url, "warehouse": str(calve.warehouse)})
     access = write_access(calve, etl={"admin": "db"}, bi={"read": "db"})
     with Server(calve, "--access", access) as server:
-        catalog = server.pyiceberg(credential=f"etl:{secret_of('etl')}", **{"oauth2-server-uri": server.url + "/v1/oauth/tokens"})
+        catalog = server.pyiceberg(
+            credential=f"etl:{secret_of('etl')}", **{"oauth2-server-uri": server.url + "/v1/oauth/tokens"}
+        )
         catalog.create_namespace("db")
         with catalog.create_table_transaction("db.t", ROWS.schema) as creation:
             creation.append(ROWS)

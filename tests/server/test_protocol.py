@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from support.lake import configure
@@ -133,6 +134,29 @@ def test_a_commit_that_is_sent_again_is_rejected(rest):
     rest("POST", path_of("db.t"), body, {"Range": "bytes=900000-"}).expect(200)  # No header may hide a success.
     rest("POST", path_of("db.t"), body).expect(409, "CommitFailedException", "has been created")
     assert len(rest.load("db.t")["metadata"]["snapshots"]) == 1
+
+
+def test_a_replacement_that_was_overtaken_gets_new_sequence_numbers(calve, server, rest):
+    def load(name, ids):
+        calve.run("ingest", calve.write(f"{name}.jsonl", [{"id": each} for each in ids]), "db.t")
+
+    rest.create("db.t").expect(200)
+    table = server.pyiceberg().load_table("db.t")
+    replacement = table.transaction()
+    for each in (10, 20):
+        replacement.append(pa.table({"id": [each]}))
+    updates = [json.loads(update.model_dump_json()) for update in replacement._updates]
+    load("a", [1])
+    load("b", [2])
+
+    rest.commit("db.t", *updates[2:]).expect(409, message="sequence number 2")  # It has a parent.
+    rest.commit("db.t", *updates, requirements=[main_at(None)]).expect(409)  # An append to the empty table.
+    rest.commit("db.t", updates[0]).expect(409)  # Only staged.
+    replaced = rest.commit("db.t", *updates).expect(200).json["metadata"]
+    assert [each["sequence-number"] for each in replaced["snapshots"]] == [1, 2, 3, 4]
+    calve.run("sql", "-c", "INSERT INTO db.t VALUES (30); DELETE FROM db.t WHERE id = 20")
+    calve.run("check", "db.t", "--deep")
+    assert sorted(calve.pyiceberg("db.t").scan().to_arrow()["id"].to_pylist()) == [10, 30]
 
 
 def test_partition_statistics_come_and_go(rest):

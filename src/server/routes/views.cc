@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "catalog/file_catalog.h"
@@ -53,6 +54,16 @@ StoredView StoreAdmittedView(const Call& call, const TableName& name, const Stor
                           : PassViewOn(call, name, base, next, is_placed);
 }
 
+// Iceberg's client leaves this to the server for a new view, and its callers expect what its other catalogs throw.
+void RefuseRepeatedDialect(const ViewVersion& version) {
+  std::set<std::string> dialects;
+  for (const ViewRepresentation& query : version.representations) {
+    if (!query.unknown_json.empty() || dialects.insert(ToLower(query.dialect)).second) continue;
+    RefuseWith(fault::kIllegalArgument, "Invalid view version: Cannot add multiple queries for dialect {}",
+               query.dialect);
+  }
+}
+
 void CheckViewRequirements(const JsonView& json, const ViewMetadata& view) {
   for (const JsonView& requirement : json.ItemsOrEmpty("requirements")) {
     const JsonView type = requirement.Get("type");
@@ -73,6 +84,7 @@ OutgoingResponse route::CreateView(const Call& call) {
   const TableName name = NameIn(call.name.space, json.Get("name").String());
   ViewVersion version = ReadViewVersionJson(json.Get("view-version"));
   Schema schema = ReadSchemaJson(json.Get("schema"));
+  RefuseRepeatedDialect(version);
   RequireFreeName(call, name, EntryKind::kView);
 
   const std::string usual = call.catalog().SiteFor(name).location;

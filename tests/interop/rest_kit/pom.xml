@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Iceberg's REST compatibility kit, and JUnit's console to run it. -->
+<!-- Iceberg's REST compatibility kit, and JUnit's console to run it. The kit has no artifacts for 1.12.0. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>calve</groupId>
@@ -8,7 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
-    <iceberg.version>1.12.0</iceberg.version>
+    <iceberg.version>1.11.0</iceberg.version>
     <outputDirectory>${project.basedir}/jars</outputDirectory>
   </properties>
 
