@@ -94,6 +94,7 @@ arrow::RecordBatchReader& InputStream::Reader() {
 const arrow::Schema& InputStream::schema() { return *Reader().schema(); }
 
 void InputStream::Read(const Schema& as, Interrupts& interrupts, const RowsState::Consume& consume) {
+  CheckColumnNames(schema(), as);
   while (true) {
     interrupts.Poll();
     Batch batch;

@@ -146,6 +146,10 @@ int64_t RowsAtOnce(const arrow::RecordBatch& batch) {
 
 }  // namespace
 
+void CheckColumnNames(const arrow::Schema& foreign, const Schema& schema) {
+  PlacesByName(foreign.fields(), schema.fields, "");
+}
+
 void FitRows(const arrow::RecordBatch& foreign, const Schema& schema,
              const std::function<void(const Batch&)>& consume) {
   if (foreign.num_rows() == 0) return;

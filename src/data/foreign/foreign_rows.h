@@ -13,4 +13,7 @@ namespace calve {
 // naming the column, if the schema lacks it or a value does not fit. Required columns are not checked for nulls.
 void FitRows(const arrow::RecordBatch& foreign, const Schema& schema, const std::function<void(const Batch&)>& consume);
 
+// The same check of the columns' names, for data that may have no rows.
+void CheckColumnNames(const arrow::Schema& foreign, const Schema& schema);
+
 }  // namespace calve

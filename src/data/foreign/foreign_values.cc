@@ -11,6 +11,7 @@
 
 #include "data/arrow_status.h"
 #include "data/variant.h"
+#include "spec/value_codec.h"
 
 namespace calve {
 namespace {
@@ -88,6 +89,33 @@ ColumnData VariantsOfJson(const arrow::Array& column, const std::shared_ptr<arro
                                 {Unwrap(metadata.Finish())->data(), Unwrap(values.Finish())->data()});
 }
 
+// DuckDB gives its UUIDs as text.
+ColumnData UuidsOfText(const arrow::Array& column, const Type& type) {
+  const arrow::StringArray texts(FitVarying(column, arrow::utf8()));
+  arrow::FixedSizeBinaryBuilder uuids(ToArrowType(type));
+  for (const std::optional<std::string_view> text : texts) {
+    const std::optional<Value> uuid = text ? FromText(type, *text) : std::nullopt;
+    if (text && !uuid) Fail(ErrorKind::kInvalid, "{} is not a UUID", Quote(*text));
+    Check(uuid ? uuids.Append(std::get<std::string>(*uuid)) : uuids.AppendNull());
+  }
+  return Unwrap(uuids.Finish())->data();
+}
+
+// Arrow's cast from an integer goes by the widths of the types, not by the values. One that adds places to a decimal
+// can overflow unseen, so it gets room for any 38 digits and 38 places.
+std::shared_ptr<arrow::Array> CastToDecimal(const arrow::Array& column, const std::shared_ptr<arrow::DataType>& to) {
+  if (arrow::is_integer(column.type_id())) {
+    return CastToDecimal(*CastExactly(column, arrow::decimal128(/*precision=*/20, /*scale=*/0)), to);
+  }
+  const auto& from = static_cast<const arrow::DecimalType&>(*column.type());
+  const int32_t scale = static_cast<const arrow::DecimalType&>(*to).scale();
+  if (scale <= from.scale() || from.precision() + scale - from.scale() <= kMaxDecimalPrecision) {
+    return CastExactly(column, to);
+  }
+  const auto wide = CastExactly(column, arrow::decimal256(kMaxDecimalPrecision, from.scale()));
+  return CastExactly(*CastExactly(*wide, arrow::decimal256(2 * kMaxDecimalPrecision, scale)), to);
+}
+
 void CheckFitsFloat(const arrow::DoubleArray& column) {
   for (const std::optional<double> value : column) {
     if (value && std::isfinite(*value) && std::isinf(static_cast<float>(*value))) {
@@ -105,6 +133,7 @@ std::shared_ptr<arrow::Buffer> OwnValidity(const arrow::Array& column) {
 ColumnData FitValues(const arrow::Array& column, const Type& type) {
   const std::shared_ptr<arrow::DataType> to = ToArrowType(type);
   const arrow::DataType& from = *column.type();
+  if (type.id == TypeId::kUuid && HoldsText(from.id())) return UuidsOfText(column, type);
   if (type.id == TypeId::kVariant ? !HoldsText(from.id()) : !IsSameKind(from, *to)) {
     Fail(ErrorKind::kInvalid, "it is {} in the table, but {} in the data", ToString(type), from.ToString());
   }
@@ -113,11 +142,7 @@ ColumnData FitValues(const arrow::Array& column, const Type& type) {
   if (type.id == TypeId::kFloat && from.id() == arrow::Type::DOUBLE) {
     CheckFitsFloat(static_cast<const arrow::DoubleArray&>(column));
   }
-  // Arrow goes by the widths of the types here, and by the values only from one decimal to another.
-  if (type.id == TypeId::kDecimal && arrow::is_integer(from.id())) {
-    return TrimFixed(*CastExactly(*CastExactly(column, arrow::decimal128(kMaxDecimalPrecision, 0)), to));
-  }
-  return TrimFixed(*CastExactly(column, to));
+  return TrimFixed(*(type.id == TypeId::kDecimal ? CastToDecimal(column, to) : CastExactly(column, to)));
 }
 
 }  // namespace calve
