@@ -90,7 +90,7 @@ class Catalog:
         """Runs statements, and returns the rows of the last, in memory. One that gives none has no columns.
 
         Each keyword names data that the statements can read as a table. All calls share one session, with its settings
-        and transaction, and take turns.
+        and transaction, and take turns. A call that fails rolls back a transaction that it began.
         """
         return Rows(call(self._native.sql, text, {name: stream_of(data) for name, data in tables.items()}))
 

@@ -54,7 +54,8 @@ class OfferedSources {
   std::vector<std::string> names_;
 };
 
-HeldResult RunStatements(SqlSession& session, const std::string& text) {
+// `inherited` says whether a transaction from before these statements is open, and is kept up to date.
+HeldResult RunStatements(SqlSession& session, const std::string& text, bool& inherited) {
   ScriptSplitter splitter;
   splitter.Feed(text);
   HeldResult last;
@@ -62,6 +63,7 @@ HeldResult RunStatements(SqlSession& session, const std::string& text) {
     if (session.interrupted()) throw WorkStopped();
     last = {};
     session.Execute(statement, last);
+    inherited = inherited && session.in_transaction();
   };
   while (const std::optional<Statement> statement = splitter.Next()) run(*statement);
   if (const std::optional<Statement> statement = splitter.Finish()) run(*statement);
@@ -92,7 +94,15 @@ Rows Catalog::Sql(const std::string& text, const std::map<std::string, ArrowArra
   OfferedSources offered(session);
   for (auto& [name, source] : sources) offered.Add(name, std::move(source));
   HeldResult result;
-  interrupts.Run(session.interrupted(), [&] { result = RunStatements(session, text); });
+  bool inherited = session.in_transaction();
+  try {
+    interrupts.Run(session.interrupted(), [&] { result = RunStatements(session, text, inherited); });
+  } catch (...) {
+    // Its COMMIT will not come, and it would swallow the changes of later calls.
+    session.interrupted() = false;
+    if (session.in_transaction() && !inherited) RunStatements(session, "ROLLBACK", inherited);
+    throw;
+  }
   return RowsInMemory(std::move(result.schema), std::move(result.batches), state_->check_interrupt);
 }
 
