@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol, TypeAlias
 
-from calve.errors import UsageError
+from calve.errors import InvalidError, UsageError
 
 
 class ArrowStream(Protocol):
@@ -25,24 +25,40 @@ Time: TypeAlias = datetime | str | int
 StrPath: TypeAlias = str | os.PathLike[str]
 
 
-def stream_of(data: Any) -> object:
-    """A capsule of Arrow's stream protocol."""
+def _columns_of_pandas(frame: Any) -> Any:
+    """An index without a name is row numbers, and one that repeats a column is no more data."""
+    import pandas
+
+    from calve._objects import type_of_times
+
+    def is_data(level: int, name: object) -> bool:
+        if name is not None and name in frame.columns:
+            if frame.index.get_level_values(level).to_series().array.equals(frame[name].array):
+                return False
+            raise UsageError(f"{name!r} names both an index and a column, and they differ")
+        return name is not None
+
+    dropped = [level for level, name in enumerate(frame.index.names) if not is_data(level, name)]
+    kept = frame.reset_index(dropped, drop=True)
+    frame = kept if len(dropped) == frame.index.nlevels else kept.reset_index()
+    for name, column in frame.items():
+        if column.dtype.name.startswith("period["):
+            raise InvalidError(f"column {name!r} has periods, which no Iceberg type holds. Use .dt.to_timestamp()")
+        may_hold_times = column.dtype.name == "object" and pandas.api.types.infer_dtype(column) != "string"
+        if may_hold_times and (kind := type_of_times(column.to_numpy(), str(name))):
+            frame[name] = column.astype(pandas.ArrowDtype(kind))
+    return frame
+
+
+def stream_of(data: Any, schema: Callable[[], Iterable[Any]] = tuple) -> object:
+    """A capsule of Arrow's stream protocol. `schema` gives the fields of the table that the data is for."""
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        # An index without a name is row numbers, not data.
-        unnamed = [level for level, name in enumerate(data.index.names) if name is None]
-        named = data.reset_index(unnamed, drop=True)
-        data = named if len(unnamed) == data.index.nlevels else named.reset_index()
+        data = _columns_of_pandas(data)
     if isinstance(data, Mapping | list | tuple):
-        import pyarrow
+        from calve._objects import table_of, types_of
 
-        if isinstance(data, Mapping):
-            data = pyarrow.table(dict(data))
-        else:  # Table.from_pylist() would drop the keys that the first row lacks.
-            names = dict.fromkeys(name for row in data for name in row)
-            if data and not names:
-                raise UsageError("the rows have no columns")
-            data = pyarrow.table({name: [row.get(name) for row in data] for name in names})
+        data = table_of(data, types_of(schema()))
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"expected data with __arrow_c_stream__, a list of rows or a dict, not {type(data).__name__}")
     return data.__arrow_c_stream__()
@@ -61,6 +77,8 @@ def millis_of(time: Time) -> int:
             raise UsageError(f"expected a time such as 2026-01-31T12:00:00Z, not {time!r}") from None
     if isinstance(time, int):
         return time
+    if not isinstance(time, datetime):
+        raise TypeError(f"expected a datetime, ISO 8601 text or whole milliseconds, not {type(time).__name__}")
     zoned = time if time.tzinfo else time.replace(tzinfo=UTC)
     return (zoned - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
 

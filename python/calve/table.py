@@ -86,18 +86,18 @@ class Table:
 
     def append(self, data: Data) -> int:
         """Streams the data in bounded memory, and returns the number of rows."""
-        return call(self._native.append, stream_of(data))
+        return call(self._native.append, stream_of(data, lambda: self.schema))
 
     def overwrite(self, data: Data, *, where: str | None = None) -> int:
         """As append(), in place of the rows that match the SQL predicate, or of all rows."""
-        return call(self._native.overwrite, stream_of(data), where)
+        return call(self._native.overwrite, stream_of(data, lambda: self.schema), where)
 
     def upsert(self, data: Data, key: Names | None = None) -> UpsertResult:
         """Replaces each row that has one of the keys, whole, and inserts the rest.
 
         Of given rows that share a key the last wins. The key is by default the table's own. The data is held in memory.
         """
-        counts = call(self._native.upsert, stream_of(data), names_of(key))
+        counts = call(self._native.upsert, stream_of(data, lambda: self.schema), names_of(key))
         return UpsertResult(counts.inserted, counts.updated)
 
     def delete(self, where: str) -> int:
