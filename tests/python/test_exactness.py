@@ -64,6 +64,16 @@ def test_nested_objects_make_the_round_trip(module, catalog):
         table.append([{"s": {"x": 1}}, {"s": {"x": "a"}}])
 
 
+@pytest.mark.parametrize(("key_type", "one", "other"), [("STRING", "a", "ab"), ("INT", 1, 257)])
+def test_map_cannot_have_a_key_twice(module, catalog, key_type, one, other):
+    table = catalog.create_table("db.t", f"m MAP<{key_type}, INT>")
+    maps = [[(one, 1), (other, 2)], None, [], [(one, 3)]]
+    with pytest.raises(module.InvalidError, match="'m' has a map with the same key twice"):
+        table.append({"m": [*maps, [(one, 1), (other, 2), (one, 3)]]})
+    table.append({"m": maps})
+    assert table.scan().to_arrow()["m"].to_pylist() == maps
+
+
 @pytest.mark.parametrize("data", [{"name": "hello"}, {"name": 1}, {"name": {"a": 1}}, [("hello",)], ["hello"]])
 def test_one_row_is_not_taken_for_columns(catalog, data):
     with pytest.raises(TypeError, match="expected"):

@@ -55,6 +55,21 @@ std::vector<ColumnData> FitFields(const arrow::StructArray& given, const std::ve
   return columns;
 }
 
+// DuckDB cannot read a file in which a map has a key twice. Keys that are booleans or nested go unchecked.
+void CheckKeysDiffer(const arrow::ArrayData& keys, std::span<const int32_t> offsets, const std::string& path) {
+  if (keys.GetNullCount() > 0 || (keys.type->byte_width() <= 0 && !arrow::is_binary_like(keys.type->id()))) return;
+  const CellBytes cells(keys);
+  std::vector<std::string_view> sorted;
+  for (size_t row = 0; row + 1 < offsets.size(); ++row) {
+    sorted.resize(offsets[row + 1] - offsets[row]);
+    for (int32_t at = 0; at < std::ssize(sorted); ++at) sorted[at] = cells[offsets[row] + at];
+    std::ranges::sort(sorted);
+    if (std::ranges::adjacent_find(sorted) != sorted.end()) {
+      Fail(ErrorKind::kInvalid, "column {} has a map with the same key twice", Quote(path));
+    }
+  }
+}
+
 // A list in any of Arrow's layouts, or a map.
 template <typename Lists>
 ColumnData FitLists(const arrow::Array& column, const Field& field, const std::string& path) {
@@ -74,6 +89,7 @@ ColumnData FitLists(const arrow::Array& column, const Field& field, const std::s
     const auto& entries = static_cast<const arrow::StructArray&>(*items);
     child = arrow::ArrayData::Make(type->field(0)->type(), items->length(), {nullptr},
                                    {fit(*entries.field(0), 0), fit(*entries.field(1), 1)}, 0);
+    CheckKeysDiffer(*child->child_data[0], offsets, path);
   } else {
     child = fit(*items, 0);
   }
