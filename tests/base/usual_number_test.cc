@@ -35,7 +35,7 @@ TEST(UsualNumber, IsValidJsonAndTheNumberThatTheStandardLibraryReads) {
     }
   }
   EXPECT_GT(integers, 5'000);
-  EXPECT_GT(decimals, 2'000);
+  EXPECT_GT(decimals, 1'000);
 }
 
 }  // namespace

@@ -94,6 +94,7 @@ class TypedEncoder final : public ValueEncoder {
   using Native = Physical::Native;
   using Bound = Physical::Bound;
   static constexpr bool kIsBoolean = std::is_same_v<Native, bool>;
+  static constexpr bool kIsCostlyToCompare = std::is_same_v<Native, std::string_view>;
   static constexpr int64_t kPrefixBytes = std::is_same_v<Physical, ByteArrayPhysical> ? sizeof(uint32_t) : 0;
 
   struct Extremes {
@@ -159,12 +160,13 @@ class TypedEncoder final : public ValueEncoder {
     result = extremes;
   }
 
-  void AppendIndexed(const LeafCells& cells, Extremes& extremes) {
+  void AppendIndexed(const LeafCells& cells, Extremes& result) {
     const auto read = Physical::Reader(cells.column());
     Physical physical = physical_;
+    Extremes extremes;
     const size_t start = indices_.size();
     indices_.resize(start + cells.present().size());
-    last_page_of_.resize(dictionary_.size() + cells.present().size(), UINT32_MAX);
+    if constexpr (kIsCostlyToCompare) last_page_of_.resize(dictionary_.size() + cells.present().size(), UINT32_MAX);
     uint32_t* index = indices_.data() + start;
     size_t value_bytes = 0;
     for (const int32_t cell : cells.present()) {
@@ -173,10 +175,12 @@ class TypedEncoder final : public ValueEncoder {
       const uint32_t number = dictionary_.Intern(bytes);
       *index++ = number;
       value_bytes += bytes.size();
-      if (last_page_of_[number] == page_number_) continue;
-      last_page_of_[number] = page_number_;
+      if constexpr (kIsCostlyToCompare) {
+        if (std::exchange(last_page_of_[number], page_number_) == page_number_) continue;
+      }
       extremes.Include(value);
     }
+    result = extremes;
     page_.value_bytes += static_cast<int64_t>(value_bytes);
     trial_values_ += std::ssize(cells.present());
   }
@@ -199,7 +203,7 @@ class TypedEncoder final : public ValueEncoder {
   bool rejected_ = false;
   int64_t trial_values_ = 0;
   Dictionary dictionary_;
-  std::vector<uint32_t> last_page_of_;  // By dictionary number: a page's range looks at each value only once.
+  std::vector<uint32_t> last_page_of_;  // By dictionary number: a page's range looks at each string only once.
   uint32_t page_number_ = 0;
   std::vector<uint32_t> indices_;
   std::string plain_;

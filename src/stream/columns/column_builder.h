@@ -13,6 +13,7 @@
 #include "data/arrow_schema.h"
 #include "data/arrow_status.h"
 #include "stream/columns/convert.h"
+#include "stream/columns/key_order.h"
 #include "stream/columns/key_table.h"
 
 namespace calve {
@@ -43,6 +44,8 @@ class ColumnBuilder {
     const int32_t position = keys_.Find(key);
     return position != KeyTable::kAbsent ? position : FindNewKey(key);
   }
+
+  KeyOrder& key_order() { return key_order_; }
 
   // Makes `row` the next to be appended. False if it has a value already.
   bool MoveTo(int64_t row) {
@@ -164,6 +167,7 @@ class ColumnBuilder {
   std::vector<ColumnBuilder> children_;
   std::vector<int32_t> unskippable_;  // Children that are required or have a default.
   KeyTable keys_;
+  KeyOrder key_order_;
   std::string scratch_;
   std::shared_ptr<arrow::Schema> schema_;  // Of the root.
 };

@@ -5,98 +5,122 @@
 
 #include <bit>
 
+#include "stream/decode/json_token.h"
 #include "stream/source/chunk.h"
+
+#define CALVE_AVX2 gnu::target("avx2,bmi,bmi2")
 
 namespace calve {
 namespace {
 
-constexpr size_t kBlockBytes = 64;
-constexpr size_t kMostQuotes = 4 * size_t{ScalarTokens::kMost};
-static_assert(kBlockBytes <= kChunkPadding);
+constexpr size_t kVectorBytes = sizeof(__m256i);
+static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChunkPadding);
 
-// Offsets in the text. Past the last there is room for what one more block would add.
-using Quotes = std::array<uint32_t, kMostQuotes + kBlockBytes>;
-
-// A bit for each byte of a block.
-struct BlockBits {
-  uint64_t quotes = 0;
-  uint64_t past_ascii = 0;
-  uint64_t unusual = 0;  // Those past ASCII, control characters and backslashes.
-};
-
-[[gnu::target("avx2"), gnu::always_inline]] inline BlockBits ClassifyBlock(const char* block) {
-  BlockBits bits;
-#pragma GCC unroll 2
-  for (size_t at = 0; at < kBlockBytes; at += sizeof(__m256i)) {
-    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(block + at));
-    const __m256i quotes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"'));
-    const __m256i backslashes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'));
-    const __m256i unusual = _mm256_or_si256(backslashes, _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes));
-    bits.quotes |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(quotes))} << at;
-    bits.past_ascii |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(bytes))} << at;
-    bits.unusual |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(unusual))} << at;
-  }
-  return bits;
+[[CALVE_AVX2, gnu::always_inline]] inline __m256i LoadVector(const char* at) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
 }
 
-// Their number; or 0 if there are too many, or the text has a control character or a backslash, or is not UTF-8.
-[[gnu::target("avx2,bmi,popcnt"), gnu::always_inline]] inline size_t FindQuotes(std::string_view text, Quotes& quotes) {
-  constexpr size_t kTakenBlindly = 16;  // Cheaper than a loop whose end the processor cannot foresee.
-  size_t count = 0;
-  size_t wide_start = text.size();  // The stretch that holds every byte past ASCII.
-  size_t wide_end = 0;
-  for (size_t at = 0; at < text.size(); at += kBlockBytes) {
-    const BlockBits bits = ClassifyBlock(&text[at]);
-    const uint64_t within = ~uint64_t{0} >> (kBlockBytes - std::min(text.size() - at, kBlockBytes));
-    const uint64_t wide = bits.past_ascii & within;
-    if ((bits.unusual & within) != wide || count > kMostQuotes) return 0;
-    wide_start = std::min<size_t>(wide_start, wide != 0 ? at + std::countr_zero(wide) : text.size());
-    wide_end = wide != 0 ? at + std::bit_width(wide) : wide_end;
-
-    uint64_t left = bits.quotes & within;
-    uint32_t* next = &quotes[count];
-    count += _mm_popcnt_u64(left);
-    do {
-#pragma GCC unroll 16
-      for (size_t taken = 0; taken < kTakenBlindly; ++taken, left &= left - 1) *next++ = at + _tzcnt_u64(left);
-    } while (left != 0);
-  }
-  const bool is_utf8 = wide_end == 0 || simdjson::validate_utf8(&text[wide_start], wide_end - wide_start);
-  return is_utf8 && count <= kMostQuotes ? count : 0;
+[[CALVE_AVX2, gnu::always_inline]] inline __m256i BytesEqual(__m256i bytes, char wanted) {
+  return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(wanted));
 }
 
-[[gnu::target("avx2,bmi,bmi2,popcnt")]] bool SplitAtQuotes(std::string_view text, ColumnBuilder& root,
-                                                           ScalarTokens& tokens) {
-  Quotes quotes;  // NOLINT(*-member-init)
-  const size_t count = FindQuotes(text, quotes);
-  if (count == 0 || count % 2 != 0) return false;
-  quotes[count] = text.size();  // So that the closing brace stands where a comma would.
-  const char* const base = text.data();
-  for (size_t at = 0; at < count;) {
-    const char* const key_end = base + quotes[at + 1];
-    const int32_t position = root.FindChild({base + quotes[at] + 1, key_end});
-    if (key_end[1] != ':' || !tokens.CanTake(position)) return false;
-    const char* const start = key_end + (key_end[2] == ' ' ? 3 : 2);
-    const bool is_string = *start == '"';
-    at += 2 + (2 * static_cast<size_t>(is_string));
-    const char* end = base + quotes[at] - 1;
-    end -= *end == ' ' ? 1 : 0;
-    if ((*end != ',' && at < count) || end <= start) return false;
-    // What is not a string must at least not be an array or object, and have no space around it.
-    constexpr char kBracketToBrace = 0x20;
-    if ((end[-1] == '"') != is_string || (*start | kBracketToBrace) == '{' || *start == ' ' || end[-1] == ' ') {
-      return false;
+[[CALVE_AVX2, gnu::always_inline]] inline uint32_t TopBits(__m256i bytes) { return _mm256_movemask_epi8(bytes); }
+
+// Past the string that opens at `start`. `limit` if it does not end before there, has an escape, or is not valid.
+[[CALVE_AVX2, gnu::always_inline]] inline const char* EndOfString(const char* start, const char* limit) {
+  uint32_t past_ascii = 0;
+  for (const char* at = start + 1; at < limit; at += kVectorBytes) {
+    const __m256i bytes = LoadVector(at);
+    const __m256i controls = BytesEqual(_mm256_and_si256(bytes, _mm256_set1_epi8(~0x1F)), 0);
+    const __m256i marks = _mm256_or_si256(BytesEqual(bytes, '"'), BytesEqual(bytes, '\\'));
+    const uint32_t stops = TopBits(_mm256_or_si256(marks, controls));
+    past_ascii |= TopBits(bytes) & (stops ^ (stops - 1));
+    if (stops == 0) continue;
+    const char* const stop = at + std::countr_zero(stops);
+    if (stop >= limit || *stop != '"') break;
+    if (past_ascii != 0 && !simdjson::validate_utf8(start, stop - start)) break;
+    return stop + 1;
+  }
+  return limit;
+}
+
+// Where a number, boolean or null would end. It may be past `limit`.
+[[CALVE_AVX2, gnu::always_inline]] inline const char* EndOfBareValue(const char* start, const char* limit) {
+  const __m256i bytes = LoadVector(start);
+  const uint32_t stops = TopBits(_mm256_or_si256(BytesEqual(bytes, ','), BytesEqual(bytes, '}')));
+  if (stops == 0) [[unlikely]] {
+    return limit;
+  }
+  return start + std::countr_zero(stops);
+}
+
+// Reads the key at `at`, and keeps its spelling. Moves `at` to the value, and gives the key's position or kNone.
+[[CALVE_AVX2, gnu::always_inline]] inline int32_t LearnKey(const char*& at, const char* limit, ColumnBuilder& root) {
+  const char* const start = at + (*at == ' ' ? 1 : 0);
+  const char* const end = *start == '"' ? EndOfString(start, limit) : limit;
+  if (end >= limit || *end != ':') return Column::kNone;
+  const int32_t position = root.FindChild({start + 1, end - 1});
+  if (position == Column::kNone) return position;
+  const auto size = static_cast<uint32_t>(end + (end[1] == ' ' ? 2 : 1) - at);
+  if (size <= kVectorBytes) {
+    KeyOrder::Key& key = root.key_order().keys[position];
+    std::memcpy(key.lead.data(), at, kVectorBytes);
+    key.unused_bytes = static_cast<uint32_t>(~uint64_t{0} << size);
+    key.size = size;
+  }
+  at += size;
+  return position;
+}
+
+// Takes back the values of the first `count` keys.
+[[gnu::noinline]] void TakeBackKeys(int count, ColumnBuilder& root) {
+  const KeyOrder& order = root.key_order();
+  for (int32_t position = order.first; count > 0; --count, position = order.keys[position].next) {
+    root.child(position).Truncate(root.length());
+  }
+}
+
+[[CALVE_AVX2, gnu::flatten]] bool AppendMembers(std::string_view text, ColumnBuilder& root) {
+  KeyOrder::Key* const keys = root.key_order().keys.data();
+  ColumnBuilder* const columns = &root.child(0);
+  const int64_t row = root.length();
+  const char* const limit = text.end();
+  int32_t* guess = &root.key_order().first;
+  int touched = 0;
+  for (const char* at = text.begin() + 1;;) {
+    int32_t position = *guess;
+    const KeyOrder::Key& key = keys[position];
+    const uint32_t same = TopBits(_mm256_cmpeq_epi8(LoadVector(at), LoadVector(key.lead.data())));
+    if ((same | key.unused_bytes) == UINT32_MAX && key.size > 0) [[likely]] {
+      at += key.size;
+    } else {
+      position = LearnKey(at, limit, root);
+      if (position == Column::kNone) break;
+      *guess = position;
     }
-    tokens.Set(position, start, end);
+    ColumnBuilder& column = columns[position];
+    if (at >= limit || !column.MoveTo(row)) break;
+    ++touched;
+    const char* const end = *at == '"' ? EndOfString(at, limit) : EndOfBareValue(at, limit);
+    if (end >= limit || !AppendToken({at, end}, column)) break;
+    if (*end != ',') {
+      if (*end == '}' && end + 1 == limit) return true;
+      break;
+    }
+    at = end + 1;
+    guess = &keys[position].next;
   }
-  return true;
+  TakeBackKeys(touched, root);
+  return false;
 }
 
 }  // namespace
 
-bool SplitFlatObject(std::string_view text, ColumnBuilder& root, ScalarTokens& tokens) {
-  return text.starts_with("{\"") && text.ends_with('}') && text.size() <= UINT32_MAX &&
-         __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && SplitAtQuotes(text, root, tokens);
+bool AppendFlatObject(std::string_view text, ColumnBuilder& root) {
+  if (!text.starts_with('{') || root.child_count() == 0) return false;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return false;
+  root.key_order().keys.resize(root.child_count());
+  return AppendMembers(text, root);
 }
 
 }  // namespace calve

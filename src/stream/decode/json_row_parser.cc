@@ -1,10 +1,11 @@
 #include "stream/decode/json_row_parser.h"
 
+#include <array>
 #include <bit>
-#include <cstring>
 
 #include "base/limits.h"
 #include "stream/decode/flat_object.h"
+#include "stream/decode/json_token.h"
 #include "stream/format/cells.h"
 #include "stream/source/chunk.h"
 
@@ -25,77 +26,15 @@ bool Get(Result&& result, T& out) {
   return !token.empty() && (token.front() | kBracketToBrace) != '{' && token.back() > ' ' && *token.end() != ':';
 }
 
-// As ==, but with the word's length known to the compiler, so that it makes no call.
-[[gnu::always_inline]] inline bool Is(std::string_view token, std::string_view word) {
-  return token.size() == word.size() && std::memcmp(token.data(), word.data(), word.size()) == 0;
-}
-
-// `token` is the value as it was written.
-[[gnu::noinline]] bool AppendScalar(const Scalar& scalar, std::string_view token, ColumnBuilder& column) {
-  if (!column.rule().json_text || scalar.kind == DatumKind::kNull) return column.Append(scalar);
-  column.AppendBytes(token);
-  return true;
-}
-
-// For a scalar token with no escape, in a padded text.
-[[gnu::always_inline]] inline bool AppendToken(std::string_view token, ColumnBuilder& column) {
-  const Shortcut shortcut = column.shortcut();
-  if (token.front() == '"') {
-    const std::string_view text(token.data() + 1, token.size() - 2);
-    if (shortcut == Shortcut::kString) {
-      column.AppendPaddedBytes(text);
-      return true;
-    }
-    if (int32_t days = 0; shortcut == Shortcut::kDate && ParseUsualDate(text, days)) {
-      column.AppendFixed(days);
-      return true;
-    }
-    return (shortcut == Shortcut::kTimestamp && column.AppendTimestamp(text)) ||
-           AppendScalar({.kind = DatumKind::kString, .text = text}, token, column);
-  }
-  if (int64_t integer = 0; shortcut == Shortcut::kLong && ParsePaddedInteger(token, integer)) {
-    column.AppendFixed(integer);
-    return true;
-  }
-  if (double real = 0; shortcut == Shortcut::kDouble && ParsePaddedDecimal(token, real)) {
-    column.AppendFixed(real);
-    return true;
-  }
-  if (Is(token, "null")) {
-    column.AppendNulls(1);
-    return !column.rule().field.required;
-  }
-  if (Is(token, "true") || Is(token, "false")) {
-    if (shortcut != Shortcut::kBoolean)
-      return AppendScalar({.kind = DatumKind::kBoolean, .text = token}, token, column);
-    column.AppendFixed(token.front() == 't');
-    return true;
-  }
-  return IsJsonNumber(token) && AppendScalar({.kind = DatumKind::kNumber, .text = token}, token, column);
-}
-
-// In the order of the columns, where the processor can foresee each one's type however the keys are ordered.
-[[gnu::always_inline]] inline bool AppendTokens(const ScalarTokens& tokens, ColumnBuilder& column) {
-  const int64_t row = column.length();
-  for (uint64_t left = tokens.positions; left != 0; left &= left - 1) {
-    const int position = std::countr_zero(left);
-    ColumnBuilder& child = column.child(position);
-    if (!child.MoveTo(row) || !AppendToken({tokens.starts[position], tokens.ends[position]}, child)) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
-[[gnu::flatten]] bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
+bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
   constexpr uint32_t kPatience = 8;
   constexpr uint32_t kRecordsBetweenTries = 64;
   cells_ = 0;
-  if (since_flat_ < kPatience || since_flat_ % kRecordsBetweenTries == 0) {
-    if (ScalarTokens tokens; SplitFlatObject(text, root, tokens)) {
-      since_flat_ = 0;
-      return AppendTokens(tokens, root);
-    }
+  if ((since_flat_ < kPatience || since_flat_ % kRecordsBetweenTries == 0) && AppendFlatObject(text, root)) {
+    since_flat_ = 0;
+    return true;
   }
   ++since_flat_;
   return AppendDocument(text, root);
@@ -127,9 +66,14 @@ bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& 
   return !has_escapes_ && IsScalarToken(token) ? AppendToken(token, column) : AppendOther(value, column);
 }
 
+// Scalars are gathered first and appended in the order of the columns, where the processor can foresee each one's type
+// and length however the keys are ordered.
 [[gnu::flatten]] bool JsonRowParser::AppendFields(simdjson::ondemand::object& object, ColumnBuilder& column) {
   const int64_t row = column.length();
-  ScalarTokens tokens;
+  constexpr int32_t kMostGathered = 64;
+  std::array<const char*, kMostGathered> starts;  // NOLINT(*-member-init): set where `gathered` has a bit
+  std::array<const char*, kMostGathered> ends;    // NOLINT(*-member-init)
+  uint64_t gathered = 0;
   for (auto result : object) {
     // Taking the field out of its result as a whole makes GCC copy it through memory, at a fifth of all ingest time.
     std::string_view key;
@@ -138,14 +82,22 @@ bool JsonRowParser::ReadKey(simdjson::ondemand::field& field, std::string_view& 
     const int32_t position = column.FindChild(key);
     if (position == Column::kNone) return false;
     const std::string_view token = value.raw_json_token();
-    if (tokens.CanTake(position) && !has_escapes_ && IsScalarToken(token)) [[likely]] {
-      tokens.Set(position, token.begin(), token.end());
+    if (position < kMostGathered && !has_escapes_ && IsScalarToken(token) && (gathered >> position & 1) == 0)
+        [[likely]] {
+      gathered |= uint64_t{1} << position;
+      starts[position] = token.begin();
+      ends[position] = token.end();
       continue;
     }
     JsonValue copy = value;  // So that `value` can stay in registers.
     if (!column.child(position).MoveTo(row) || !AppendValue(copy, column.child(position))) return false;
   }
-  return AppendTokens(tokens, column);
+  for (; gathered != 0; gathered &= gathered - 1) {
+    const int position = std::countr_zero(gathered);
+    ColumnBuilder& child = column.child(position);
+    if (!child.MoveTo(row) || !AppendToken({starts[position], ends[position]}, child)) return false;
+  }
+  return true;
 }
 
 bool JsonRowParser::AppendOther(JsonValue& value, ColumnBuilder& column) {

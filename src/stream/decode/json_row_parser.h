@@ -40,7 +40,7 @@ class JsonRowParser {
   JsonTreeParser tree_;
   bool has_escapes_ = false;
   uint32_t since_flat_ =
-      0;  // Records since the last that SplitFlatObject took. It is seldom tried once it keeps failing.
+      0;  // Records since the last that AppendFlatObject took. It is seldom tried once it keeps failing.
   int64_t cells_ = 0;
 };
 

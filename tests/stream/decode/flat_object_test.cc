@@ -26,7 +26,7 @@ const std::vector<SampleColumn> kSamples = {
     {"day", TypeId::kDate, {R"("2026-01-31")", R"("2024-02-29")"}},
     {"at", TypeId::kTimestampTz, {R"("2026-01-31T10:20:30.123Z")"}},
     {"s", TypeId::kString, {R"("")", R"("a,b:}")", "\"数据湖 é\"", R"("\"")", R"({"n":1})"}},
-    {"a key longer than sixteen bytes", TypeId::kString, {'"' + std::string(61, 'x') + "ı\"", R"("é")"}},
+    {"a key too long for its lead to be kept", TypeId::kString, {'"' + std::string(61, 'x') + "ı\"", R"("é")"}},
 };
 
 class FlatObject : public testing::Test {
@@ -42,12 +42,12 @@ class FlatObject : public testing::Test {
     layout.schema = std::make_shared<Schema>(Schema{.fields = ToField(layout.columns, 0).type.fields});
   }
 
-  // Some of the columns in any order. Two records in three are then damaged.
+  // Some of the columns, half of the time in order. Two records in three are then damaged.
   std::string RandomRecord() {
     std::vector<SampleColumn> columns = kSamples;
-    std::ranges::shuffle(columns, random);
+    if (random() % 2 == 0) std::ranges::shuffle(columns, random);
     columns.resize(1 + (random() % columns.size()));
-    const std::string_view space = random() % 2 == 0 ? " " : "";
+    const std::string_view space = random() % 8 == 0 ? " " : "";
     std::string text = "{";
     for (const SampleColumn& column : columns) {
       if (text.size() > 1) text += Format(",{}", space);
@@ -63,43 +63,47 @@ class FlatObject : public testing::Test {
     return text;
   }
 
-  // The padding is of quotes, which must not be taken for the record's.
-  static std::string Padded(const std::string& text) { return text + std::string(kChunkPadding, '"'); }
+  // What follows a record must not be taken for its end.
+  static std::string Padded(const std::string& text) { return text + "\"}" + std::string(kChunkPadding - 2, '}'); }
 
-  std::optional<std::string> Row(const std::string& text) const {
-    ColumnBuilder root(layout, 0);
-    if (!JsonRowParser().Append({Padded(text).data(), text.size()}, root) || !root.EndStruct()) return std::nullopt;
-    return root.FinishBatch()->ToString();
+  static bool AppendFlat(const std::string& text, ColumnBuilder& root) {
+    return AppendFlatObject({Padded(text).data(), text.size()}, root);
   }
 
-  bool IsSplit(const std::string& text) const {
-    ColumnBuilder root(layout, 0);
-    ScalarTokens tokens;
-    return SplitFlatObject({Padded(text).data(), text.size()}, root, tokens);
+  static bool AppendParsed(const std::string& text, ColumnBuilder& root) {
+    const std::string spaced = " " + text;  // The space leaves it to the parser.
+    return JsonRowParser().Append({Padded(spaced).data(), spaced.size()}, root);
   }
 
   Layout layout;
   std::mt19937_64 random{1};  // NOLINT(*-random-generator-seed): a failure must replay
 };
 
-TEST_F(FlatObject, GivesWhatTheParserGives) {
-  int split = 0;
-  for (int round = 0; round < 20'000; ++round) {
+TEST_F(FlatObject, GivesWhatTheParserGivesOrLeavesNothing) {
+  ColumnBuilder quick(layout, 0);
+  ColumnBuilder parsed(layout, 0);
+  int taken = 0;
+  for (int round = 0; round < 30'000; ++round) {
     const std::string text = RandomRecord();
-    if (!IsSplit(text)) continue;
-    ++split;
-    ASSERT_EQ(Row(text), Row(" " + text)) << text;  // The space leaves it to the parser.
+    if (AppendFlat(text, quick)) {
+      ++taken;
+      ASSERT_TRUE(AppendParsed(text, parsed)) << text;
+    }
+    quick.EndStruct();
+    parsed.EndStruct();
+    if (round % 3 == 0) {
+      ASSERT_TRUE(quick.FinishBatch()->Equals(*parsed.FinishBatch())) << "at or just before " << text;
+    }
   }
-  EXPECT_GT(split, 4'000);
+  EXPECT_GT(taken, 4'000);
 }
 
-TEST_F(FlatObject, LeavesARecordOfVeryManyQuotesToTheParser) {
-  for (size_t quotes = 200; quotes < 600; ++quotes) EXPECT_FALSE(IsSplit("{" + std::string(quotes, '"') + "}"));
-}
-
-TEST_F(FlatObject, LeavesARepeatedKeyToTheParser) {
-  EXPECT_TRUE(IsSplit(R"({"n":1,"on":true})"));
-  EXPECT_FALSE(IsSplit(R"({"n":1,"n":2})"));
+TEST_F(FlatObject, KeepsWhatTheRowHadBefore) {
+  ColumnBuilder root(layout, 0);
+  ASSERT_TRUE(AppendFlat(R"({"n":1})", root));
+  EXPECT_FALSE(AppendFlat(R"({"on":true,"n":2})", root));
+  EXPECT_FALSE(AppendFlat(R"({"on":true,"real":1,"on":true})", root));
+  EXPECT_EQ(std::tuple(root.child(0).length(), root.child(1).length(), root.child(2).length()), std::tuple(1, 0, 0));
 }
 
 }  // namespace
