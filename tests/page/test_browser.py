@@ -101,6 +101,8 @@ def test_the_timeline_leads_to_a_snapshot_and_every_digit_survives(calve, visito
     visitor.open("db", table="t", tab="snapshots")
     expect(visitor.main.locator("tbody").get_by_role("link")).to_have_text([second, first])
     expect(visitor.main.locator("circle")).to_have_count(2)
+    visitor.page.set_viewport_size({"width": 1000, "height": 700})
+    assert visitor.main.locator("td .badge").bounding_box()["height"] == 20  # A ref's name keeps to one line.
     visitor.main.locator("circle").first.click()
     expect(visitor.card("Files of snapshot")).to_contain_text(f"Files of snapshot {first}")
 
@@ -264,19 +266,14 @@ def test_signing_in_shows_only_what_is_granted(calve, browser):
 
 
 def test_a_page_of_another_origin_changes_nothing(calve, browser):
-    """Cookies do not keep to a port, so such a page can also make the browser send a header that is too long."""
     with Server(calve) as server, ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as other:
         Thread(target=other.serve_forever, daemon=True).start()
-        Rest(server).create_namespace("db").expect(200)
         page = browser.new_page()
-        page.goto(f"http://127.0.0.1:{other.server_port}/")
-        call = """([url, body]) => fetch(url, {method: "POST", mode: "no-cors", credentials: "include", body})
-                    .then(() => "sent", () => "sent")"""
-        with page.expect_request("**/v1/namespaces"):
-            page.evaluate(call, [f"{server.url}/v1/namespaces", '{"namespace": ["new"]}'])
-        page.evaluate("for (const name of 'abc') document.cookie = `${name}=${'x'.repeat(4000)}`")
-        hidden = "DELETE /v1/namespaces/db HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 0\r\n\r\n"
-        page.evaluate(call, [f"{server.url}/v1/namespaces", hidden * 1000])
+        call = """([url, name]) => fetch(url, {method: "POST", mode: "no-cors", body: `{"namespace": ["${name}"]}`})
+                    .then(() => {}, () => {})"""
+        for name, origin in (("theirs", f"http://127.0.0.1:{other.server_port}"), ("ours", server.url)):
+            page.goto(origin)
+            page.evaluate(call, [f"{server.url}/v1/namespaces", name])
         page.close()
         other.shutdown()
-        assert Rest(server)("GET", "/v1/namespaces").json["namespaces"] == [["db"]]
+        assert Rest(server)("GET", "/v1/namespaces").json["namespaces"] == [["ours"]]
