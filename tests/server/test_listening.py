@@ -5,7 +5,7 @@ import json
 import signal
 import socket
 import ssl
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
@@ -175,3 +175,16 @@ def test_a_body_in_chunks_is_limited_too(calve):
     with Server(calve, "--max-body-size", "1KiB") as server:
         server.request("POST", "/v1/namespaces", iter([padded("a", 1000), b" " * 24])).expect(200)
         server.request("POST", "/v1/namespaces", iter([padded("b", 1000), b" " * 25])).expect(413)
+
+
+def test_a_burst_of_connections_is_answered_while_all_stay_open(calve):
+    """They wait while the server is paused, so it accepts them faster than its idle threads wake."""
+    for _ in range(10):
+        with Server(calve) as server, ExitStack() as stack:
+            server.process.send_signal(signal.SIGSTOP)
+            connections = [stack.enter_context(closing(server.connect())) for _ in range(24)]
+            for connection in connections:
+                connection.request("GET", "/v1/config")
+                connection.sock.settimeout(10)  # Less than an idle connection may keep its thread.
+            server.process.send_signal(signal.SIGCONT)
+            assert [connection.getresponse().status for connection in connections] == [200] * 24

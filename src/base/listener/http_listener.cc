@@ -10,9 +10,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <condition_variable>
+#include <deque>
 #include <limits>
+#include <mutex>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 #include "base/error.h"
 
@@ -20,6 +24,51 @@ namespace calve {
 namespace {
 
 constexpr size_t kMostWaitingConnections = 1024;
+
+// Has a thread for every connection, up to a limit. The library's pool counts a thread as idle until it has woken, and
+// so leaves most of a burst of connections waiting for others to be closed.
+class ConnectionThreads final : public httplib::TaskQueue {
+ public:
+  explicit ConnectionThreads(size_t most) : most_(most) {}
+
+  bool enqueue(std::function<void()> connection) override {
+    const std::scoped_lock lock(mutex_);
+    if (waiting_.size() >= kMostWaitingConnections) return false;
+    if (busy_ + waiting_.size() >= threads_.size() && threads_.size() < most_) {
+      try {
+        threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
+      } catch (const std::system_error&) {
+        return false;
+      }
+    }
+    waiting_.push_back(std::move(connection));
+    arrived_.notify_one();
+    return true;
+  }
+
+  void shutdown() override { threads_.clear(); }
+
+ private:
+  void Work(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (arrived_.wait(lock, stop, [this] { return !waiting_.empty(); })) {
+      const std::function<void()> connection = std::move(waiting_.front());
+      waiting_.pop_front();
+      ++busy_;
+      lock.unlock();
+      connection();
+      lock.lock();
+      --busy_;
+    }
+  }
+
+  size_t most_;
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::deque<std::function<void()>> waiting_;
+  size_t busy_ = 0;
+  std::vector<std::jthread> threads_;  // The accepting thread's alone. Last, so that they end before what they use.
+};
 
 std::unique_ptr<httplib::Server> NewServer(const ListenerOptions& options) {
   if (options.certificate_file.empty() && options.key_file.empty()) return std::make_unique<httplib::Server>();
@@ -46,9 +95,7 @@ void ConfigureServer(httplib::Server& server, const ListenerOptions& options) {
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
   server.set_tcp_nodelay(true);
-  server.new_task_queue = [most = options.most_connections] {
-    return new httplib::ThreadPool(2, most, kMostWaitingConnections);
-  };
+  server.new_task_queue = [most = options.most_connections] { return new ConnectionThreads(most); };
   server.set_keep_alive_max_count(options.most_requests_on_connection);
   server.set_keep_alive_timeout(options.patience.count());
   server.set_read_timeout(options.patience.count());
