@@ -67,6 +67,7 @@ def lineitem(rows: int) -> Workload:
         with connect() as database, TemporaryDirectory(dir=folder) as generated:
             write_parquet(str(math.ceil(rows / LINEITEMS_AT_SCALE_1 * 100) / 100), generated, "--tables", "lineitem")
             database.read_parquet(f"{generated}/lineitem.parquet").limit(rows).create_view("lineitem")
+            database.execute("SET enable_progress_bar = false")
             database.execute("COPY lineitem TO ? (FORMAT json)", [str(folder / f"{name}.jsonl")])
             (figures,) = database.sql("SELECT count(*), sum(l_orderkey), sum(l_partkey) FROM lineitem").fetchall()
         expected = dict(zip(("rows", "sum_l_orderkey", "sum_l_partkey"), figures, strict=True))

@@ -59,7 +59,7 @@ def write_table(workload: Workload, file_rows: int, folder: Path) -> None:
     with closing(Calve(folder)) as calve:
         configure(calve, {"type": "hadoop", "warehouse": str(calve.warehouse)})
         properties = [f"--property={key}={value}" for key, value in PROPERTIES.items()]
-        calve.run("ingest", workload.path, TABLE, "--checkpoint-rows", file_rows, *properties)
+        calve.run("ingest", workload.path, TABLE, "--checkpoint-rows", file_rows, "--threads", 1, *properties)
         calve.run("sql", "-c", f"DELETE FROM {TABLE} WHERE user_id < {DELETED_USERS}")
         calve.run("maintain", TABLE, "--steps", "manifests,expire", "--older-than", "0s", "--retain-last", 1)
         (calve.warehouse / "bench/small").rename(folder / "original")
