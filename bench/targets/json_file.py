@@ -24,8 +24,8 @@ LEAST_SPEED = {"PyIceberg": 5, "DuckDB": 2, "Flink": 5}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=harness.positive, default=Size(3_000_000), help="events (default: 3000000)")
-    parser.add_argument("--lineitems", type=harness.positive, default=Size(2_000_000), help="default: 2000000")
+    parser.add_argument("--rows", type=harness.positive, default=Size(5_000_000), help="events (default: 5000000)")
+    parser.add_argument("--lineitems", type=harness.positive, default=Size(5_900_000), help="default: 5900000")
 
 
 def measure(name: str, workload: Workload, flink: Flink, runs: int) -> Findings:

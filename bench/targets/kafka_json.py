@@ -26,7 +26,7 @@ BROKER = {"group.initial.rebalance.delay.ms": 1000}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=harness.positive, default=Size(2_000_000), help="default: 2000000")
+    parser.add_argument("--rows", type=harness.positive, default=Size(5_000_000), help="default: 5000000")
 
 
 def fill_topic(broker: Broker, workload: Workload) -> str:

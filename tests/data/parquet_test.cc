@@ -119,6 +119,16 @@ TEST_F(ParquetTest, NestedColumnsRoundTripUnderEveryEncodingAndCodec) {
   }
 }
 
+TEST_F(ParquetTest, ValuesThatRepeatOnlySideBySideGetNoDictionary) {
+  const Schema schema{.fields = {Optional(1, "sorted", kLong), Optional(2, "cycling", kLong)}};
+  const Batch rows = Rows(schema, 10'000, [](int row) { return Format("{}, {}", row / 4, row / 4 % 1000); });
+  const auto files = Write(schema, rows);
+  ExpectSameRows(Read(files, {schema}), rows);
+  const auto file = parquet::ParquetFileReader::OpenFile(files.at(0).location);
+  EXPECT_FALSE(file->metadata()->RowGroup(0)->ColumnChunk(0)->has_dictionary_page());
+  EXPECT_TRUE(file->metadata()->RowGroup(0)->ColumnChunk(1)->has_dictionary_page());
+}
+
 TEST_F(ParquetTest, ChunksChooseTheirEncodingAndIndexTheirPages) {
   const Schema schema{.fields = {Optional(1, "unique", kLong), Optional(2, "runs", kLong), Optional(3, "late", kLong),
                                  Optional(4, "never", kString), Optional(5, "real", kDouble)}};

@@ -14,6 +14,8 @@ namespace {
 // Fewer than 3 repeats in 100 among this many values means over 130,000 distinct ones: too many for a dictionary.
 constexpr int64_t kTrialValues = 8192;
 constexpr int64_t kUniquePercent = 97;
+// Values that repeat only side by side, as sorted keys do, compress better without one, unless the runs are long.
+constexpr int64_t kShortRun = 8;
 
 // Widths that divide a byte keep numbers apart for the compressor, which more than repays the padding.
 int IndexWidth(uint32_t dictionary_size) {
@@ -182,12 +184,16 @@ class TypedEncoder final : public ValueEncoder {
     }
     result = extremes;
     page_.value_bytes += static_cast<int64_t>(value_bytes);
+    if (!on_trial_) return;
     trial_values_ += std::ssize(cells.present());
+    for (size_t at = start; at < indices_.size(); ++at)
+      trial_runs_ += at == 0 || indices_[at] != indices_[at - 1] ? 1 : 0;
   }
 
   void JudgeDictionary() {
     on_trial_ = false;
-    rejected_ = int64_t{dictionary_.size()} * 100 > trial_values_ * kUniquePercent;
+    const bool has_short_runs = trial_values_ >= kTrialValues && trial_runs_ * kShortRun >= trial_values_;
+    rejected_ = int64_t{dictionary_.size()} * 100 > (has_short_runs ? trial_runs_ : trial_values_) * kUniquePercent;
     if (!rejected_ || page_number_ > 0) return;
     // No page refers to the dictionary yet, so the chunk can do without one.
     for (const uint32_t number : std::exchange(indices_, {})) AppendValue(dictionary_[number], plain_);
@@ -202,6 +208,7 @@ class TypedEncoder final : public ValueEncoder {
   bool on_trial_ = !kIsBoolean;
   bool rejected_ = false;
   int64_t trial_values_ = 0;
+  int64_t trial_runs_ = 0;
   Dictionary dictionary_;
   std::vector<uint32_t> last_page_of_;  // By dictionary number: a page's range looks at each string only once.
   uint32_t page_number_ = 0;

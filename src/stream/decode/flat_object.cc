@@ -119,7 +119,7 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
 bool AppendFlatObject(std::string_view text, ColumnBuilder& root) {
   if (!text.starts_with('{') || root.child_count() == 0) return false;
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return false;
-  root.key_order().keys.resize(root.child_count());
+  if (root.key_order().keys.empty()) root.key_order().keys.resize(root.child_count());
   return AppendMembers(text, root);
 }
 
