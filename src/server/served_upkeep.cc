@@ -57,7 +57,8 @@ class ServedUpkeep::Worker {
       while (!unseen_.empty() && kept_.size() < most && !stop.stop_requested()) {
         Look(unseen_.extract(unseen_.begin()).value(), 0);
       }
-      for (auto& [name, kept] : kept_) Attempt(ToString(name), [&] { kept.upkeep->Poke(kept.commits); });
+      for (auto& entry : kept_)
+        Attempt(ToString(entry.first), [&] { entry.second.upkeep->Poke(entry.second.commits); });
     }
     kept_.clear();
   }

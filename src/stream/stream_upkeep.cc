@@ -68,7 +68,9 @@ void StreamUpkeep::Poke() {
 
 void StreamUpkeep::Finish() {
   FollowLetters();
-  main_.Finish(monitor_.commits);
+  // Dead rows slow later scans as small files do, so a run that leaves many has earned a last round too.
+  constexpr int64_t kDeadRowsWorthACommit = 2048;
+  main_.Finish(monitor_.commits + ((monitor_.updated + monitor_.deleted) / kDeadRowsWorthACommit));
   if (letters_) letters_->Finish(letter_commits_);
 }
 

@@ -214,7 +214,7 @@ def test_value_that_does_not_fit_is_refused_and_nothing_is_written(module, catal
 
 
 def test_data_that_no_table_holds(module, catalog):
-    with pytest.raises(module.InvalidError, match="'wait'.*duration"):
+    with pytest.raises(module.InvalidError, match=r"'wait'.*duration"):
         catalog.create_table("db.t", pa.schema([("wait", pa.duration("s"))]))
     table = catalog.create_table("db.t", "c INT")
     with pytest.raises(module.InvalidError, match="given twice"):

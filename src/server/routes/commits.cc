@@ -42,7 +42,7 @@ OutgoingResponse route::CommitTable(const Call& call) {
   }
   const ClientCommit commit = ReadClientCommit(call, call.name, body->root());
   CheckCreation(call, commit);
-  const TableVersion table = CommitOrRefuse(call, {&commit, 1}, fault::kCommitFailed);
+  TableVersion table = CommitOrRefuse(call, {&commit, 1}, fault::kCommitFailed);
   return ChangedTableResponse(call, [&] { return table; });
 }
 

@@ -90,7 +90,7 @@ OutgoingResponse route::CreateTable(const Call& call) {
   const ClientCommit commit{.name = name,
                             .request = {.requirements = {require::Absent{}}, .updates = std::move(updates)},
                             .may_place_anywhere = call.may_place_anywhere()};
-  const TableVersion table = CommitOrRefuse(call, {&commit, 1}, fault::kExists);
+  TableVersion table = CommitOrRefuse(call, {&commit, 1}, fault::kExists);
   return ChangedTableResponse(call, [&] { return table; });
 }
 

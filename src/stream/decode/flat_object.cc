@@ -91,7 +91,7 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
     int32_t position = *guess;
     const KeyOrder::Key& key = keys[position];
     const uint32_t same = TopBits(_mm256_cmpeq_epi8(LoadVector(at), LoadVector(key.lead.data())));
-    if ((same | key.unused_bytes) == UINT32_MAX && key.size > 0) [[likely]] {
+    if ((same | key.unused_bytes) == UINT32_MAX && key.size > 0) {
       at += key.size;
     } else {
       position = LearnKey(at, limit, root);
