@@ -32,6 +32,25 @@ def test_captured_streams(calve, shared, name, flags):
     assert rows(calve) == expected
 
 
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": "), (" ,", " :")])
+def test_envelopes_give_the_same_rows_however_they_are_spaced(calve, separators):
+    chance, live, events = random.Random(1), {}, []
+    for number in range(3000):
+        key = chance.randrange(100)
+        row = {"id": key, "v": chance.choice(["a", "é}", "x" * 70, None, None, 'q"\\']), "n": number}
+        before, after = live.pop(key, None), row
+        if before and chance.random() < 0.2:
+            after = None
+        else:
+            live[key] = row
+        source = {"sequence": '["1","2\\"]', "lsn": number, "snapshot": False}
+        op = "d" if not after else "u" if before else "c"
+        events.append({"before": before, "after": after, "source": source, "op": op, "transaction": None})
+    text = "".join(json.dumps(event, separators=separators, ensure_ascii=False) + "\n" for event in events)
+    calve.run("ingest", calve.write("in.jsonl", text), "db.t", "--key", "id", "--checkpoint-rows", 1000)
+    assert rows(calve) == [live[key] for key in sorted(live)]
+
+
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
 def test_plain_records_upsert_and_need_their_key(calve, kind):
     records = [{"id": 1, "v": "a"}, {"id": 2, "v": "b"}, {"id": None, "v": "lost"}, {"id": 1, "v": "c"}]

@@ -36,11 +36,11 @@ def test_a_run_of_many_commits_leaves_few_files_and_statistics(calve):
     calve.run("check", "db.t", "--deep")
 
 
-@pytest.mark.parametrize(("keys", "rewrites"), [(1_000, 0), (40_000, 1)])
+@pytest.mark.parametrize(("keys", "rewrites"), [(1_000, 0), (80_000, 1)])
 def test_a_run_that_replaces_many_rows_folds_its_deletes_in(calve, keys, rewrites):
-    source = calve.write("in.jsonl", ids(0, keys) * 2)
+    source = calve.write("in.jsonl", ids(0, keys) + ids(0, keys)[::2])
     calve.run("ingest", source, "db.t", "--key", "id", "--checkpoint-rows", keys)
-    assert len(summaries(calve, "replace")) >= rewrites
+    assert len(summaries(calve, "replace")) == rewrites
     assert calve.json("sql", "-c", "SELECT count(*) > 0 AS has FROM db.t.delete_files") == [{"has": not rewrites}]
     assert ids_in(calve) == list(range(keys))
 

@@ -5,6 +5,23 @@
 #include "stream/source/chunk.h"
 
 namespace calve {
+namespace {
+
+bool IsPassedOver(std::string_view key) {
+  return key == "source" || key == "ts_ms" || key == "transaction" || key == "ts_us" || key == "ts_ns";
+}
+
+// Takes `"key":` and any one space after it off the text. Empty if it does not start so.
+std::string_view TakeKey(std::string_view& text) {
+  const size_t size = text.starts_with('"') ? SkipFlatValue(text) : 0;
+  if (size == 0 || text[size] != ':') return {};
+  const std::string_view key = text.substr(1, size - 2);
+  text.remove_prefix(size + 1);
+  text.remove_prefix(text.starts_with(' ') ? 1 : 0);
+  return key;
+}
+
+}  // namespace
 
 bool QuickDebezium::Prepare(const Layout& layout) {
   strings_.clear();
@@ -27,19 +44,56 @@ bool QuickDebezium::Prepare(const Layout& layout) {
 RowAction QuickDebezium::Append(std::string_view text, const Placeholder& placeholder, JsonRowParser& rows,
                                 PieceBuilder& piece) {
   Parts parts;
-  if (!Split(text, rows, piece, parts) || parts.op.size() != 3 || parts.op.front() != '"' || !parts.has_after ||
-      parts.before.empty()) {
+  const bool tries_flat = flat_.IsWorthATry();
+  if (tries_flat && SplitFlat(text, piece, parts)) {
+    flat_.NoteTaken();
+    rows.ForgetCells();
+  } else {
+    if (tries_flat) piece.TakeBack();
+    parts = {};
+    if (!Split(text, rows, piece, parts)) return RowAction::kNone;
+  }
+  if (parts.op.size() != 3 || parts.op.front() != '"' || !parts.has_after || parts.before.empty()) {
     return RowAction::kNone;
   }
+  const auto append_before = [&] { return parts.has_appended_before || rows.Append(parts.before, piece.partial()); };
   const auto action = static_cast<RowAction>(parts.op[1]);
   if (action == RowAction::kDelete) {
-    return !parts.has_row && rows.Append(parts.before, piece.partial()) ? action : RowAction::kNone;
+    return !parts.has_row && append_before() ? action : RowAction::kNone;
   }
   if (action != RowAction::kRead && action != RowAction::kCreate && action != RowAction::kUpdate)
     return RowAction::kNone;
   if (!parts.has_row || MayNeedRespelling(text, placeholder, piece.rows())) return RowAction::kNone;
   if (parts.before == "null") return action;
-  return rows.Append(parts.before, piece.partial()) && piece.DropPartialRowOfSameKey() ? action : RowAction::kNone;
+  return append_before() && piece.DropPartialRowOfSameKey() ? action : RowAction::kNone;
+}
+
+// As Split, with no parser, for an envelope whose parts are flat. The row in "before" is appended on trust too.
+bool QuickDebezium::SplitFlat(std::string_view text, PieceBuilder& piece, Parts& parts) {
+  if (!text.starts_with('{')) return false;
+  do {
+    text.remove_prefix(text.substr(1).starts_with(' ') ? 2 : 1);
+    const std::string_view key = TakeKey(text);
+    const bool is_null = text.starts_with("null");
+    size_t size = 0;
+    if (key == "after" && !parts.has_after) {
+      size = is_null ? SkipFlatValue(text) : AppendLeadingFlatObject(text, piece.rows());
+      parts.has_after = true;
+      parts.has_row = !is_null;
+    } else if (key == "before" && parts.before.empty()) {
+      size = is_null ? SkipFlatValue(text) : AppendLeadingFlatObject(text, piece.partial());
+      parts.before = text.substr(0, size);
+      parts.has_appended_before = !is_null;
+    } else if (key == "op" && parts.op.empty()) {
+      size = SkipFlatValue(text);
+      parts.op = text.substr(0, size);
+    } else if (IsPassedOver(key)) {
+      size = SkipFlatValue(text);
+    }
+    if (size == 0) return false;
+    text.remove_prefix(size);
+  } while (text.starts_with(','));
+  return text == "}";
 }
 
 // "op" comes last, so the row in "after" is appended on trust. Unless all is inlined and `value` stays in
@@ -67,7 +121,7 @@ RowAction QuickDebezium::Append(std::string_view text, const Placeholder& placeh
       if (token != "null" && value.raw_json().get(parts.before) != simdjson::SUCCESS) return false;
     } else if (key == "op" && parts.op.empty()) {
       parts.op = token;
-    } else if (key != "source" && key != "ts_ms" && key != "transaction" && key != "ts_us" && key != "ts_ns") {
+    } else if (!IsPassedOver(key)) {
       return false;
     }
   }

@@ -29,13 +29,16 @@ class QuickDebezium {
     std::string_view before;  // "null" too.
     bool has_after = false;   // If only as null.
     bool has_row = false;
+    bool has_appended_before = false;
   };
 
+  static bool SplitFlat(std::string_view text, PieceBuilder& piece, Parts& parts);
   bool Split(std::string_view text, JsonRowParser& rows, PieceBuilder& piece, Parts& parts);
   bool MayNeedRespelling(std::string_view text, const Placeholder& placeholder, ColumnBuilder& row) const;
 
   simdjson::ondemand::parser parser_;
   std::vector<int32_t> strings_;  // Positions of the top-level string columns.
+  FlatOdds flat_;
   bool has_nested_ = false;
 };
 

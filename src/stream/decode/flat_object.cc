@@ -26,17 +26,25 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
 
 [[CALVE_AVX2, gnu::always_inline]] inline uint32_t TopBits(__m256i bytes) { return _mm256_movemask_epi8(bytes); }
 
-// Past the string that opens at `start`. `limit` if it does not end before there, has an escape, or is not valid.
+// Past the string that opens at `start`. `limit` if it does not end before there, or is not valid.
+template <bool kMayHaveEscapes = false>
 [[CALVE_AVX2, gnu::always_inline]] inline const char* EndOfString(const char* start, const char* limit) {
   uint32_t past_ascii = 0;
-  for (const char* at = start + 1; at < limit; at += kVectorBytes) {
+  for (const char* at = start + 1; at < limit;) {
     const __m256i bytes = LoadVector(at);
     const __m256i controls = BytesEqual(_mm256_and_si256(bytes, _mm256_set1_epi8(~0x1F)), 0);
     const __m256i marks = _mm256_or_si256(BytesEqual(bytes, '"'), BytesEqual(bytes, '\\'));
     const uint32_t stops = TopBits(_mm256_or_si256(marks, controls));
     past_ascii |= TopBits(bytes) & (stops ^ (stops - 1));
-    if (stops == 0) continue;
+    if (stops == 0) {
+      at += kVectorBytes;
+      continue;
+    }
     const char* const stop = at + std::countr_zero(stops);
+    if (kMayHaveEscapes && stop + 1 < limit && *stop == '\\' && stop[1] >= ' ') {
+      at = stop + 2;
+      continue;
+    }
     if (stop >= limit || *stop != '"') break;
     if (past_ascii != 0 && !simdjson::validate_utf8(start, stop - start)) break;
     return stop + 1;
@@ -80,7 +88,7 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
   }
 }
 
-[[CALVE_AVX2, gnu::flatten]] bool AppendMembers(std::string_view text, ColumnBuilder& root) {
+[[CALVE_AVX2, gnu::flatten]] size_t AppendMembers(std::string_view text, bool is_whole, ColumnBuilder& root) {
   KeyOrder::Key* const keys = root.key_order().keys.data();
   ColumnBuilder* const columns = &root.child(0);
   const int64_t row = root.length();
@@ -104,23 +112,55 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
     const char* const end = *at == '"' ? EndOfString(at, limit) : EndOfBareValue(at, limit);
     if (end >= limit || !AppendToken({at, end}, column)) break;
     if (*end != ',') {
-      if (*end == '}' && end + 1 == limit) return true;
+      if (*end == '}' && (!is_whole || end + 1 == limit)) return end + 1 - text.begin();
       break;
     }
     at = end + 1;
     guess = &keys[position].next;
   }
   TakeBackKeys(touched, root);
-  return false;
+  return 0;
+}
+
+// `limit` if it is not a scalar that ends before there.
+[[CALVE_AVX2, gnu::always_inline]] inline const char* EndOfScalar(const char* start, const char* limit) {
+  if (*start == '"') return EndOfString<true>(start, limit);
+  const char* const end = EndOfBareValue(start, limit);
+  if (end >= limit) return limit;
+  const std::string_view token(start, end);
+  return IsWord(token, "null") || IsWord(token, "true") || IsWord(token, "false") || IsJsonNumber(token) ? end : limit;
+}
+
+[[CALVE_AVX2]] const char* EndOfValue(const char* at, const char* limit) {
+  if (*at != '{') return EndOfScalar(at, limit);
+  do {
+    at += at[1] == ' ' ? 2 : 1;
+    if (at >= limit || *at != '"') return limit;
+    at = EndOfString<true>(at, limit);
+    if (at >= limit || *at != ':') return limit;
+    at += at[1] == ' ' ? 2 : 1;
+    at = at < limit ? EndOfScalar(at, limit) : limit;
+  } while (at < limit && *at == ',');
+  return at < limit && *at == '}' ? at + 1 : limit;
+}
+
+bool HasAvx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+
+size_t AppendIfObject(std::string_view text, bool is_whole, ColumnBuilder& root) {
+  if (!text.starts_with('{') || root.child_count() == 0 || !HasAvx2()) return 0;
+  if (root.key_order().keys.empty()) root.key_order().keys.resize(root.child_count());
+  return AppendMembers(text, is_whole, root);
 }
 
 }  // namespace
 
-bool AppendFlatObject(std::string_view text, ColumnBuilder& root) {
-  if (!text.starts_with('{') || root.child_count() == 0) return false;
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return false;
-  if (root.key_order().keys.empty()) root.key_order().keys.resize(root.child_count());
-  return AppendMembers(text, root);
+bool AppendFlatObject(std::string_view text, ColumnBuilder& root) { return AppendIfObject(text, true, root) > 0; }
+
+size_t AppendLeadingFlatObject(std::string_view text, ColumnBuilder& root) { return AppendIfObject(text, false, root); }
+
+size_t SkipFlatValue(std::string_view text) {
+  const char* const end = !text.empty() && HasAvx2() ? EndOfValue(text.begin(), text.end()) : text.end();
+  return end < text.end() ? end - text.begin() : 0;
 }
 
 }  // namespace calve

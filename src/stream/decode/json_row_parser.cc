@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "base/limits.h"
-#include "stream/decode/flat_object.h"
 #include "stream/decode/json_token.h"
 #include "stream/format/cells.h"
 #include "stream/source/chunk.h"
@@ -29,14 +28,11 @@ bool Get(Result&& result, T& out) {
 }  // namespace
 
 bool JsonRowParser::Append(std::string_view text, ColumnBuilder& root) {
-  constexpr uint32_t kPatience = 8;
-  constexpr uint32_t kRecordsBetweenTries = 64;
   cells_ = 0;
-  if ((since_flat_ < kPatience || since_flat_ % kRecordsBetweenTries == 0) && AppendFlatObject(text, root)) {
-    since_flat_ = 0;
+  if (flat_.IsWorthATry() && AppendFlatObject(text, root)) {
+    flat_.NoteTaken();
     return true;
   }
-  ++since_flat_;
   return AppendDocument(text, root);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "stream/columns/column_builder.h"
+#include "stream/decode/flat_object.h"
 #include "stream/decode/json_tree.h"
 
 namespace calve {
@@ -21,6 +22,7 @@ class JsonRowParser {
 
   // The slots that the last record took in lists and maps, nulls included.
   int64_t cells() const { return cells_; }
+  void ForgetCells() { cells_ = 0; }
 
  private:
   using JsonValue = simdjson::ondemand::value;
@@ -39,8 +41,7 @@ class JsonRowParser {
   simdjson::ondemand::parser parser_;
   JsonTreeParser tree_;
   bool has_escapes_ = false;
-  uint32_t since_flat_ =
-      0;  // Records since the last that AppendFlatObject took. It is seldom tried once it keeps failing.
+  FlatOdds flat_;
   int64_t cells_ = 0;
 };
 

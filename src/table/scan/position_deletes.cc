@@ -36,18 +36,24 @@ PositionSet ReadDeletionVector(Storage& storage, const DataFile& vector) {
 
 PositionsByPath ReadPositionFile(Storage& storage, const DataFile& file) {
   PositionsByPath by_path;
-  const auto reader = OpenFileReader(storage, file, {.projection = {.fields = PositionDeleteColumns()}});
+  const auto reader =
+      OpenFileReader(storage, file, {.projection = {.fields = PositionDeleteColumns()}, .compact = true});
   while (const std::optional<FileBatch> batch = reader->Next()) {
     const arrow::RecordBatch& rows = *batch->rows;
-    const CellBytes paths(*rows.column_data(0));
+    const ColumnData stored = rows.column_data(0);
+    const int32_t* const indexes = stored->dictionary ? stored->GetValues<int32_t>(1) : nullptr;
+    const CellBytes paths(stored->dictionary ? *stored->dictionary : *stored);
+    const auto is_same_path = [&](int64_t a, int64_t b) {
+      return indexes ? indexes[a] == indexes[b] : paths[a] == paths[b];
+    };
     const std::span positions(rows.column_data(1)->GetValues<int64_t>(1), rows.num_rows());
     if (rows.column(0)->null_count() + rows.column(1)->null_count() != 0 ||
         std::ranges::any_of(positions, [](int64_t position) { return position < 0; })) {
       Fail(ErrorKind::kInvalid, "cannot read {}: a position delete is null or negative", file.location);
     }
     for (int64_t begin = 0, end = 0; begin < rows.num_rows(); begin = end) {
-      while (end < rows.num_rows() && paths[end] == paths[begin]) ++end;
-      by_path[std::string(paths[begin])].Add(positions.subspan(begin, end - begin));
+      while (end < rows.num_rows() && is_same_path(begin, end)) ++end;
+      by_path[std::string(paths[indexes ? indexes[begin] : begin])].Add(positions.subspan(begin, end - begin));
     }
   }
   return by_path;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "base/text.h"
@@ -96,6 +97,24 @@ TEST_F(FlatObject, GivesWhatTheParserGivesOrLeavesNothing) {
     }
   }
   EXPECT_GT(taken, 4'000);
+}
+
+TEST_F(FlatObject, SkipsOnlyAWholeValue) {
+  int skipped = 0;
+  for (int round = 0; round < 30'000; ++round) {
+    const std::string text = RandomRecord() + ",";
+    const size_t size = SkipFlatValue({Padded(text).data(), text.size()});
+    if (size == 0) continue;
+    ++skipped;
+    std::string value = text.substr(0, size);  // With each escape made a valid one.
+    for (size_t at = value.find('\\'); at != std::string::npos; at = value.find('\\', at)) value.replace(at, 2, "n");
+    try {
+      std::ignore = nlohmann::json::parse(value);
+    } catch (const nlohmann::json::exception& error) {
+      ASSERT_EQ(error.id, 406) << text;  // A number past any double is still JSON.
+    }
+  }
+  EXPECT_GT(skipped, 5'000);
 }
 
 TEST_F(FlatObject, KeepsWhatTheRowHadBefore) {
