@@ -10,6 +10,7 @@ from pathlib import Path
 from tools.layers import layer_violations
 from tools.npm import install_package
 from tools.tidy import tidy
+from tools.type_names import name_clashes
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = {ROOT / "dev", ROOT / ".ci/run"}
@@ -27,8 +28,7 @@ def run(command: str, files: Sequence[Path]) -> bool:
     return subprocess.run([*command.split(), *names], cwd=ROOT, check=False).returncode == 0
 
 
-def check_layers() -> bool:
-    violations = layer_violations(ROOT)
+def report(violations: Sequence[str]) -> bool:
     for violation in violations:
         print(violation)
     return not violations
@@ -50,7 +50,8 @@ def lint(files: Sequence[Path], fix: bool) -> list[str]:
     shell = [file for file in files if file.suffix == ".sh" or file in SCRIPTS]
     web = [file for file in files if file.suffix in (".js", ".css", ".html")]
     checks: list[tuple[str, Sequence[Path], Callable[[], bool]]] = [
-        ("layers", cpp, check_layers),
+        ("layers", cpp, lambda: report(layer_violations(ROOT))),
+        ("type names", cpp, lambda: report(name_clashes(ROOT))),
         ("shellcheck", shell, lambda: run("shellcheck --external-sources", shell)),
         ("ruff format", python, lambda: run("ruff format --quiet" + ("" if fix else " --diff"), python)),
         ("ruff check", python, lambda: run("ruff check --quiet" + (" --fix" if fix else ""), python)),

@@ -36,9 +36,9 @@ inline constexpr RestFault kUnavailable{.status = 503, .type = "ServiceUnavailab
 }  // namespace fault
 
 // An error that knows its answer. To the layers below, which it may pass through, it is a request that is wrong.
-class Refusal : public Error {
+class RestRefusal : public Error {
  public:
-  Refusal(RestFault fault, const std::string& message) : Error(ErrorKind::kUsage, message), fault_(fault) {}
+  RestRefusal(RestFault fault, const std::string& message) : Error(ErrorKind::kUsage, message), fault_(fault) {}
 
   RestFault fault() const { return fault_; }
 
@@ -48,7 +48,7 @@ class Refusal : public Error {
 
 template <typename... Args>
 [[noreturn]] void RefuseWith(RestFault fault, fmt::format_string<Args...> format, Args&&... args) {
-  throw Refusal(fault, Format(format, std::forward<Args>(args)...));
+  throw RestRefusal(fault, Format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace calve

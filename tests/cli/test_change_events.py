@@ -51,6 +51,16 @@ def test_envelopes_give_the_same_rows_however_they_are_spaced(calve, separators)
     assert rows(calve) == [live[key] for key in sorted(live)]
 
 
+@pytest.mark.parametrize("required", [{"r": None}, {}])
+def test_an_update_that_keeps_a_value_must_still_give_required_columns(calve, required):
+    afters = [{"r": 1, "s": "a"}, {**required, "s": UNAVAILABLE}, {"r": 3, "s": UNAVAILABLE}]
+    events = [{"before": None, "after": {"id": 1, **after}, "op": "u"} for after in afters]
+    load(calve, events, "--key", "id", "--schema", "id BIGINT, r BIGINT NOT NULL", "--on-error", "dead-letter")
+    assert rows(calve) == [{"id": 1, "r": 3, "s": "a"}]
+    (letter,) = calve.rows("db.t_dead_letters")
+    assert "column 'r' is required" in str(list(letter.values()))
+
+
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
 def test_plain_records_upsert_and_need_their_key(calve, kind):
     records = [{"id": 1, "v": "a"}, {"id": 2, "v": "b"}, {"id": None, "v": "lost"}, {"id": 1, "v": "c"}]

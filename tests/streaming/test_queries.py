@@ -224,8 +224,11 @@ def test_where_a_table_starts(calve, options, expected):
 
 @pytest.mark.parametrize("strategy", ["SNAPSHOT_TIMESTAMP', 'start-snapshot-timestamp' = '{}", "LATEST_SNAPSHOT"])
 @pytest.mark.parametrize("expirer", ["calve", "pyiceberg"])
-def test_a_start_whose_past_has_expired_gives_no_older_rows(calve, strategy, expirer):
-    sql(calve, "CREATE TABLE t (n INT); CREATE TABLE s AS SELECT 1 AS n; INSERT INTO s VALUES (2)")
+@pytest.mark.parametrize(
+    "change", ["INSERT INTO s VALUES (2)", "CALL system.rewrite_data_files('s', options => map('rewrite-all', 'true'))"]
+)
+def test_a_start_whose_past_has_expired_gives_no_older_rows(calve, strategy, expirer, change):
+    sql(calve, f"CREATE TABLE t (n INT); CREATE TABLE s AS SELECT 1 AS n; {change}")
     table = calve.pyiceberg("db.s")
     first, last = table.snapshots()
     if expirer == "calve":

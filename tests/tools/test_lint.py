@@ -4,6 +4,7 @@ import pytest
 
 from tools.layers import layer_violations
 from tools.tidy import fingerprint, read_units
+from tools.type_names import name_clashes
 
 
 @pytest.fixture
@@ -35,6 +36,19 @@ def test_a_layer_may_include_itself_and_lower_ones(project):
 def test_including_a_higher_layer_is_found(project, target):
     root = project({"src/base/text.cc": f'#include "base/text.h"\n#include {target}\n'})
     assert layer_violations(root) == ["src/base/text.cc:2: base may not include src/table/table.h"]
+
+
+def test_two_types_of_one_name_are_found(project):
+    def inside(space, text):
+        return f"namespace {space}{{\n{text}\n}}  // namespace\n"
+
+    files = {
+        "src/base/a.h": inside("calve ", "class Later;\nstruct Twin {\n};"),
+        "src/base/b.cc": inside("calve ", inside("", "struct Twin {};") + "class Later {};"),
+        "src/base/c.h": inside("calve::api ", "struct Twin {};"),
+        "src/table/d.h": inside("calve ", "class Twin final : public Error {\n};"),
+    }
+    assert name_clashes(project(files)) == ["calve::Twin is defined at src/base/a.h:3 and src/table/d.h:2"]
 
 
 def test_a_folder_that_is_no_layer_is_found(project):

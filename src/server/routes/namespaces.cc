@@ -68,7 +68,7 @@ OutgoingResponse route::DropNamespace(const Call& call) {
     if (!call.catalog().DropNamespace(call.name.space)) RefuseNoNamespace(call.name.space);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kConflict) throw;
-    throw Refusal(fault::kNotEmpty, error.what());
+    throw RestRefusal(fault::kNotEmpty, error.what());
   }
   return NoContent();
 }

@@ -101,8 +101,8 @@ const Client& Authenticate(const Service& service, const IncomingRequest& reques
   const std::string header = GetString(request.headers, "authorization");
   const std::string_view token = CredentialsOf(header, "bearer");
   if (const Client* client = service.authenticator.ByToken(token)) return *client;
-  throw Refusal(fault::kNotAuthorized,
-                token.empty() ? "this server needs a bearer token" : "the token is not valid, or has expired");
+  throw RestRefusal(fault::kNotAuthorized,
+                    token.empty() ? "this server needs a bearer token" : "the token is not valid, or has expired");
 }
 
 OutgoingResponse Enter(const Route& route, const TextMap& values, const Service& service,
@@ -145,7 +145,7 @@ OutgoingResponse Dispatch(const Service& service, const IncomingRequest& request
 }
 
 RestFault FaultOf(const std::exception& failure) {
-  if (const auto* refusal = dynamic_cast<const Refusal*>(&failure)) return refusal->fault();
+  if (const auto* refusal = dynamic_cast<const RestRefusal*>(&failure)) return refusal->fault();
   const auto* error = dynamic_cast<const Error*>(&failure);
   if (error == nullptr) return fault::kServer;
   switch (error->kind()) {

@@ -33,7 +33,7 @@ OutgoingResponse ChangedTableResponse(const Call& call, const std::function<Tabl
 
 TableVersion CommitOrRefuse(const Call& call, std::span<const ClientCommit> commits, RestFault if_rejected) {
   CommitResult result = call.catalog().Apply(commits);
-  if (result.outcome == Outcome::kRejected) throw Refusal(if_rejected, result.reason);
+  if (result.outcome == Outcome::kRejected) throw RestRefusal(if_rejected, result.reason);
   for (const ClientCommit& commit : commits) call.NoteChange(commit.name);
   if (result.outcome == Outcome::kUnknown) {
     RefuseWith(fault::kOutcomeUnknown, "the commit may or may not have been applied: {}", result.reason);

@@ -112,9 +112,12 @@ class ColumnBuilder {
 
   void EndList() { AppendOffset(children_[0].length_); }
 
-  // The value of a primitive column in `row`, which is the last. Nothing if it is null or has been left out.
+  // Whether `row`, which is the last, is neither null nor left out.
+  bool HasLast(int64_t row) const { return length_ > row && (nulls_.empty() || nulls_.back().end != length_); }
+
+  // The value there of a primitive column.
   std::optional<std::string_view> LastBytes(int64_t row) const {
-    if (length_ <= row || (!nulls_.empty() && nulls_.back().end == length_)) return std::nullopt;
+    if (!HasLast(row)) return std::nullopt;
     return BytesAt(row);
   }
 

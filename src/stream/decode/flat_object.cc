@@ -110,7 +110,7 @@ template <bool kMayHaveEscapes = false>
     if (at >= limit || !column.MoveTo(row)) break;
     ++touched;
     const char* const end = *at == '"' ? EndOfString(at, limit) : EndOfBareValue(at, limit);
-    if (end >= limit || !AppendToken({at, end}, column)) break;
+    if (end == at || end >= limit || !AppendToken({at, end}, column)) break;
     if (*end != ',') {
       if (*end == '}' && (!is_whole || end + 1 == limit)) return end + 1 - text.begin();
       break;

@@ -67,7 +67,13 @@ bool PieceBuilder::EndPatch(const InputFormat& format, Patch patch, bool has_old
   }
   kinds_.push_back(ChangeKind::kPatch);
   patches_.push_back(std::move(patch));
-  return EndRow(*partial_, format);
+  if (!EndRow(*partial_, format)) return false;
+  const std::vector<int32_t>& top = layout_->columns.front().children;
+  for (size_t position = 0; position < top.size(); ++position) {
+    const Field& field = layout_->columns[top[position]].rule.field;
+    if (patches_.back().MustGive(field) && !partial().child(position).HasLast(partial().length() - 1)) return false;
+  }
+  return true;
 }
 
 bool PieceBuilder::DropPartialRowOfSameKey() {

@@ -8,6 +8,21 @@
 #include "stream/format/cells.h"
 
 namespace calve {
+namespace {
+
+Verdict CheckPatch(const Datum& row, const Patch& patch, const ColumnsView& table) {
+  for (const int32_t index : table.columns.front().children) {
+    const Field& field = table.columns[index].rule.field;
+    const Datum* given = FindByName(row, field.name);
+    if (patch.MustGive(field) &&
+        (given != nullptr ? given->value.kind == DatumKind::kNull : IsNull(field.write_default))) {
+      return Refuse("column {} is required, but the update has no value for it", Quote(field.name));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Verdict RowDecoder::Teach(RecordReader& reader, Inference& inference) {
   const std::optional<RawRecord> raw = reader.Payload();
@@ -51,6 +66,9 @@ Verdict RowDecoder::TeachChanges(bool is_message, Inference& inference) {
   for (const SpelledChange& change : changes_.changes()) {
     if (change.kind == ChangeKind::kTruncate) continue;
     if (Verdict refusal = teach(change.row, change.kind == ChangeKind::kUpsert)) return refusal;
+    if (change.kind == ChangeKind::kPatch) {
+      if (Verdict refusal = CheckPatch(row_tree_.root(), change.patch, inference.view())) return refusal;
+    }
     if (Verdict refusal = change.old_key ? teach(*change.old_key, false) : std::nullopt) return refusal;
   }
   return std::nullopt;

@@ -36,7 +36,7 @@ class SpanReader : public RecordReader {
 
   bool NextDocument() {
     const std::string_view rest = text_.substr(next_);
-    const JsonDocument document = FindJsonDocument(rest);
+    const JsonSpan document = FindJsonDocument(rest);
     record_ = rest.substr(document.begin, document.end - document.begin);
     MoveTo(next_ + document.begin, next_lines_ + std::ranges::count(rest.substr(0, document.begin), format_->newline));
     next_ += document.end;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Patch {
   std::vector<FieldId> unchanged;  // Top-level columns. They are null in its partial row.
   bool follows_delete = false;     // Its key has changed: the old row is the one that the change before it deleted.
   Batch old_key;  // If known: one row, shaped as a partial one. The old row is then the last that had its key.
+
+  bool MustGive(const Field& column) const { return column.required && !std::ranges::contains(unchanged, column.id); }
 };
 
 // What a stretch of records does to a keyed table, beside their whole rows. A record gives any number of changes. No

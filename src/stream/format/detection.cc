@@ -19,14 +19,14 @@ Framing DetectJsonFraming(std::string_view sample, char newline) {
   const std::string_view second_line = Trim(text.substr(line_end));
   if (text.starts_with('[')) return Framing::kJsonDocuments;
   if (!text.starts_with('{')) return Framing::kJsonLines;
-  const JsonDocument first = FindJsonDocument(text.substr(0, line_end));
+  const JsonSpan first = FindJsonDocument(text.substr(0, line_end));
   if (first.is_whole) {
     const std::string_view rest = Trim(text.substr(first.end, line_end - first.end));
     const bool more_follow = text[first.end - 1] == '}' && (rest.starts_with('{') || rest.starts_with(','));
     return more_follow ? Framing::kJsonDocuments : Framing::kJsonLines;
   }
   // The first line is left open: it is either malformed, or the start of a record that spans lines.
-  const JsonDocument spanning = FindJsonDocument(text);
+  const JsonSpan spanning = FindJsonDocument(text);
   if (spanning.is_whole && text[spanning.end - 1] == '}' && Trim(text.substr(0, line_end)).ends_with('[')) {
     return Framing::kJsonDocuments;
   }

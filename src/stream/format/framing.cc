@@ -33,7 +33,7 @@ size_t WholeCsvBytes(const CsvDialect& dialect, std::string_view text) {
 
 size_t WholeJsonBytes(std::string_view text) {
   for (size_t at = 0;;) {
-    const JsonDocument document = FindJsonDocument(text.substr(at));
+    const JsonSpan document = FindJsonDocument(text.substr(at));
     if (!document.is_whole) return at + document.begin;
     at += document.end;
   }
@@ -49,7 +49,7 @@ size_t EndOfJsonString(std::string_view text, size_t open) {
 
 }  // namespace
 
-JsonDocument FindJsonDocument(std::string_view text) {
+JsonSpan FindJsonDocument(std::string_view text) {
   const size_t begin = std::min(text.find_first_not_of(" \t\r\n[],"), text.size());
   if (begin < text.size() && text[begin] != '{') {
     const size_t end = text.find_first_of("\r\n{", begin);

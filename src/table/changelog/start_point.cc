@@ -7,7 +7,9 @@ std::optional<SnapshotId> StartBefore(const Snapshot* first) {
   if (first->parent_id) return first->parent_id;
   // PyIceberg's expiry clears the parent's id.
   const int64_t added = GetInteger(first->summary, "added-records", 0);
-  return GetInteger(first->summary, "total-records", added) > added ? std::optional<SnapshotId>(0) : std::nullopt;
+  const bool had_parent = GetInteger(first->summary, "total-records", added) > added ||
+                          GetInteger(first->summary, "deleted-data-files", 0) > 0;
+  return had_parent ? std::optional<SnapshotId>(0) : std::nullopt;
 }
 
 std::optional<SnapshotId> StartAtTime(const TableMetadata& table, const Snapshot* head, int64_t time_ms) {
