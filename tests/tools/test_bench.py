@@ -120,7 +120,7 @@ def test_the_command_line_chooses_benchmarks_and_sizes():
     assert {args.runs for args in plan_runs(["--runs", "1"])} == {1}
     assert [args.name for args in plan_runs(["targets"])] == list(TARGETS) == list(chart.TITLES)
     (args,) = plan_runs(["json", "--size", "0.1", "--rows", "70"])
-    assert (args.rows, args.lineitems) == (70, 200_000)
+    assert (args.rows, args.lineitems) == (70, 590_000)
 
 
 def test_a_bar_passes_its_mark_only_if_the_target_is_met():
