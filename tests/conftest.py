@@ -20,6 +20,7 @@ from support.java import Jvm  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
+from support.spark import Session
 from support.sql import Connection  # noqa: E402
 
 
@@ -98,3 +99,11 @@ def shared() -> Path:
     if not folder.is_dir():
         pytest.skip(f"no sample data at {folder}; set CALVE_SHARED")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spark_session(tmp_path_factory):
+    """pyspark has one JVM for a process, so every test must share this."""
+    session = Session(tmp_path_factory.mktemp("spark"))
+    yield session
+    session.close()

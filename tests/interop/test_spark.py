@@ -13,7 +13,7 @@ from support.driver import Driver
 from support.peer import by_id
 from support.random_dml import Model, create_table
 from support.samples import COLUMNS, NESTED, PRIMITIVES, ingest_sample, sample_rows, sample_schema
-from support.spark import Session, Spark
+from support.spark import Spark
 from support.sql import Connection, SqlError
 from support.v3_samples import DOCUMENTS, POINTS, V3, V3_VALUES, rows_with, schema_with
 
@@ -23,13 +23,6 @@ each_version = pytest.mark.parametrize("version", ["--property=format-version=2"
 FLAT = [column for column in PRIMITIVES if column.name != "time"]
 SHAPES = ["geometry(EPSG:3857)", "geometry(SRID:0)", "geometry(EPSG:4326)", "geography(OGC:CRS84, karney)"]
 KINDS = {"time": COLUMNS["time"].values, **V3_VALUES, **dict.fromkeys(SHAPES, POINTS)}
-
-
-@pytest.fixture(scope="session")
-def spark_session(tmp_path_factory):
-    session = Session(tmp_path_factory.mktemp("spark"))
-    yield session
-    session.close()
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from support.catalog_faults import HttpFaults
 from support.lake import configure
 from support.rest_calls import Rest, add_snapshot, main_at, set_properties
 from support.server import Server, path_of, secret_of, token_of, write_access
-from support.spark import Session
 from support.waiting import wait_until
 
 ROWS = pa.table({"id": [1, 2, 3]})
@@ -145,38 +144,34 @@ def test_it_maintains_the_tables_that_ask_for_it(calve):
 
 
 @pytest.mark.slow
-def test_spark_creates_writes_and_reads(calve, tmp_path):
-    session = Session(tmp_path)
-    try:
-        with Server(calve, "--access", write_access(calve, spark={"admin": "*"})) as server:
-            spark = session.spark
-            spark.conf.set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog")
-            settings = {"type": "rest", "uri": server.url, "credential": f"spark:{secret_of('spark')}"}
-            for key, value in (settings | {"cache-enabled": "false"}).items():
-                spark.conf.set(f"spark.sql.catalog.lake.{key}", value)
+def test_spark_creates_writes_and_reads(calve, spark_session):
+    with Server(calve, "--access", write_access(calve, spark={"admin": "*"})) as server:
+        spark = spark_session.spark.newSession()
+        spark.conf.set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog")
+        settings = {"type": "rest", "uri": server.url, "credential": f"spark:{secret_of('spark')}"}
+        for key, value in (settings | {"cache-enabled": "false"}).items():
+            spark.conf.set(f"spark.sql.catalog.lake.{key}", value)
 
-            def rows(query):
-                return [row.asDict() for row in spark.sql(query).collect()]
+        def rows(query):
+            return [row.asDict() for row in spark.sql(query).collect()]
 
-            rows("CREATE NAMESPACE lake.db")
-            rows("CREATE TABLE lake.db.t (id BIGINT, kind STRING) PARTITIONED BY (kind)")
-            rows("INSERT INTO lake.db.t VALUES (1, 'a'), (2, 'a/../b'), (3, 'c')")
-            calve.run("ingest", calve.write("in.jsonl", [{"id": 4, "kind": "c"}]), "db.t")
-            rows("DELETE FROM lake.db.t WHERE id = 3")
-            rows("ALTER TABLE lake.db.t ADD COLUMN note STRING")
-            assert ids(rows("SELECT id FROM lake.db.t")) == ids(calve.rows("db.t")) == [1, 2, 4]
+        rows("CREATE NAMESPACE lake.db")
+        rows("CREATE TABLE lake.db.t (id BIGINT, kind STRING) PARTITIONED BY (kind)")
+        rows("INSERT INTO lake.db.t VALUES (1, 'a'), (2, 'a/../b'), (3, 'c')")
+        calve.run("ingest", calve.write("in.jsonl", [{"id": 4, "kind": "c"}]), "db.t")
+        rows("DELETE FROM lake.db.t WHERE id = 3")
+        rows("ALTER TABLE lake.db.t ADD COLUMN note STRING")
+        assert ids(rows("SELECT id FROM lake.db.t")) == ids(calve.rows("db.t")) == [1, 2, 4]
 
-            rows("CREATE TABLE lake.db.staged AS SELECT id FROM lake.db.t")
-            rows("REPLACE TABLE lake.db.staged AS SELECT id * 10 AS id FROM lake.db.t")
-            rows("ALTER TABLE lake.db.staged RENAME TO db.copy")
-            rows("CREATE VIEW lake.db.v AS SELECT id FROM lake.db.copy WHERE id > 10")
-            assert ids(rows("SELECT * FROM lake.db.v")) == [20, 40]
-            assert ids(calve.rows("db.copy")) == [10, 20, 40]
+        rows("CREATE TABLE lake.db.staged AS SELECT id FROM lake.db.t")
+        rows("REPLACE TABLE lake.db.staged AS SELECT id * 10 AS id FROM lake.db.t")
+        rows("ALTER TABLE lake.db.staged RENAME TO db.copy")
+        rows("CREATE VIEW lake.db.v AS SELECT id FROM lake.db.copy WHERE id > 10")
+        assert ids(rows("SELECT * FROM lake.db.v")) == [20, 40]
+        assert ids(calve.rows("db.copy")) == [10, 20, 40]
 
-            rows("CALL lake.system.compute_partition_stats('db.t')")
-            assert len(calve.pyiceberg("db.t").metadata.partition_statistics) == 1
-            rows("CALL lake.system.expire_snapshots('db.t', TIMESTAMP '2100-01-01 00:00:00')")
-            assert len(calve.pyiceberg("db.t").snapshots()) == 1
-            calve.run("check", "db.t", "--deep")
-    finally:
-        session.close()
+        rows("CALL lake.system.compute_partition_stats('db.t')")
+        assert len(calve.pyiceberg("db.t").metadata.partition_statistics) == 1
+        rows("CALL lake.system.expire_snapshots('db.t', TIMESTAMP '2100-01-01 00:00:00')")
+        assert len(calve.pyiceberg("db.t").snapshots()) == 1
+        calve.run("check", "db.t", "--deep")
