@@ -20,7 +20,7 @@ from support.java import Jvm  # noqa: E402
 from support.kafka import Broker, Kafka  # noqa: E402
 from support.minio import Bucket, Minio  # noqa: E402
 from support.python_peer import PyIceberg  # noqa: E402
-from support.spark import Session
+from support.spark import Session  # noqa: E402
 from support.sql import Connection  # noqa: E402
 
 

@@ -27,7 +27,8 @@ class FlatOdds {
   bool IsWorthATry() {
     constexpr uint32_t kPatience = 8;
     constexpr uint32_t kRecordsBetweenTries = 64;
-    return ++since_taken_ <= kPatience || since_taken_ % kRecordsBetweenTries == 0;
+    ++since_taken_;
+    return since_taken_ <= kPatience || since_taken_ % kRecordsBetweenTries == 0;
   }
   void NoteTaken() { since_taken_ = 0; }
 
