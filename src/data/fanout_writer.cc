@@ -72,7 +72,7 @@ class FanoutWriter::State {
     std::vector<std::string> locations;
     locations.reserve(finished_.size());
     for (DataFile& file : finished_) locations.push_back(std::move(file.location));
-    target_.storage->DeleteQuietly(locations);
+    if (!locations.empty()) target_.storage->DeleteQuietly(locations);  // A writer that only checks has no storage.
   }
 
   void Write(const Batch& batch, RowPartitions* noted) {
