@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "stream/decode/json_row_parser.h"
+#include "stream/decode/record_reader.h"
 #include "stream/source/chunk.h"
 
 namespace calve {
@@ -73,7 +73,13 @@ class FlatObject : public testing::Test {
 
   static bool AppendParsed(const std::string& text, ColumnBuilder& root) {
     const std::string spaced = " " + text;  // The space leaves it to the parser.
-    return JsonRowParser().Append({Padded(spaced).data(), spaced.size()}, root);
+    const std::string padded = Padded(spaced);
+    Chunk chunk{.origin = std::make_shared<Origin>(Origin{.format = std::make_shared<InputFormat>()})};
+    chunk.text = {padded.data(), spaced.size()};
+    // Not JsonRowParser itself: simdjson lays its types out otherwise in unoptimised code, such as this.
+    const std::unique_ptr<RecordReader> reader = MakeJsonReader();
+    reader->Open(chunk, 0);
+    return reader->Next() && reader->Append(root);
   }
 
   Layout layout;
