@@ -79,10 +79,12 @@ void ColumnChunk::EndPage() {
   page.clear();
   EncodeLevels(repetitions_, page_slots_, column_->max_repetition_level(), page);
   EncodeLevels(definitions_, page_slots_, column_->max_definition_level(), page);
+  const size_t values_start = page.size();
   const PageValues values = values_->EndPage(page);
+  const Strides strides = values.uses_dictionary ? Strides() : PlainStrides(values_start, page.size());
   const int32_t length = PageLength(page);
   // A page with no bounds takes the column out of the page index, where a reader would otherwise skip its NaNs.
-  pages_.emplace_back(workspace_->compressor.Compress(page, compression_), static_cast<int32_t>(page_slots_),
+  pages_.emplace_back(workspace_->compressor.Compress(page, compression_, strides), static_cast<int32_t>(page_slots_),
                       values.uses_dictionary ? parquet::Encoding::RLE_DICTIONARY : parquet::Encoding::PLAIN,
                       parquet::Encoding::RLE, parquet::Encoding::RLE, length,
                       Statistics(values.has_nan ? ValueRange() : values.range, page_slots_, page_nulls_), rows_,
@@ -96,6 +98,14 @@ void ColumnChunk::EndPage() {
   nulls_ += std::exchange(page_nulls_, 0);
   definitions_.clear();
   repetitions_.clear();
+}
+
+// The open page's values, if they may all have one width. A string's record ends with the length of the next.
+Strides ColumnChunk::PlainStrides(size_t start, size_t end) const {
+  const auto count = static_cast<size_t>(page_slots_ - page_nulls_);
+  if (count == 0 || (end - start) % count != 0) return {};
+  const bool has_lengths = column_->physical_type() == parquet::Type::BYTE_ARRAY;
+  return {.first = start + (has_lengths ? sizeof(uint32_t) : 0), .width = (end - start) / count};
 }
 
 parquet::EncodedStatistics ColumnChunk::Statistics(const ValueRange& range, int64_t slots, int64_t nulls) const {

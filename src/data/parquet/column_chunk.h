@@ -49,6 +49,7 @@ class ColumnChunk {
  private:
   void AppendLevels(const LeafCells& cells);
   void EndPage();
+  Strides PlainStrides(size_t start, size_t end) const;
   parquet::EncodedStatistics Statistics(const ValueRange& range, int64_t slots, int64_t nulls) const;
   parquet::SizeStatistics Sizes(int64_t value_bytes) const;
 

@@ -3,6 +3,13 @@
 #include "data/arrow_status.h"
 
 namespace calve {
+namespace {
+
+double ShareOf(size_t size, std::string_view page) {
+  return static_cast<double>(size) / static_cast<double>(page.size());
+}
+
+}  // namespace
 
 PageCompressor::PageCompressor(arrow::Compression::type codec, int level)
     : level_(level), zstd_(nullptr, ZSTD_freeCCtx) {
@@ -14,17 +21,11 @@ PageCompressor::PageCompressor(arrow::Compression::type codec, int level)
   }
 }
 
-std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page, CompressionHistory& history) {
+std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page, CompressionHistory& history,
+                                                        Strides strides) {
   const auto* input = reinterpret_cast<const uint8_t*>(page.data());
   if (zstd_) {
-    constexpr int64_t kPagesBetweenTrials = 32;
-    if (level_ == 1 && history.pages++ % kPagesBetweenTrials == 1) {
-      const size_t nearby = Zstd(page, true).size();
-      page = Zstd(page, false);
-      history.search_nearby = nearby <= page.size() + (page.size() / 64);
-    } else {
-      page = Zstd(page, history.search_nearby);
-    }
+    page = level_ == 1 ? QuickestZstd(page, history, strides) : Zstd(page, false);
   } else if (other_) {
     scratch_.resize(std::max<size_t>(scratch_.size(), other_->MaxCompressedLen(std::ssize(page), input)));
     auto* output = reinterpret_cast<uint8_t*>(scratch_.data());
@@ -32,6 +33,27 @@ std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page, C
     page = {scratch_.data(), static_cast<size_t>(size)};
   }
   return arrow::Buffer::FromString(std::string(page));
+}
+
+std::string_view PageCompressor::QuickestZstd(std::string_view page, CompressionHistory& history, Strides strides) {
+  constexpr int64_t kPagesBetweenTrials = 64;
+  if (history.pages++ % kPagesBetweenTrials == 1) return TryEachWay(page, history, strides);
+  if (history.most_stride_share > 0) {
+    const std::string_view frame = CompressStrides(page, strides, scratch_);
+    if (!frame.empty() && ShareOf(frame.size(), page) <= history.most_stride_share) return frame;
+  }
+  return Zstd(page, history.search_nearby);
+}
+
+std::string_view PageCompressor::TryEachWay(std::string_view page, CompressionHistory& history, Strides strides) {
+  const size_t strided = CompressStrides(page, strides, scratch_).size();
+  const size_t nearby = Zstd(page, true).size();
+  const std::string_view frame = Zstd(page, false);
+  history.search_nearby = nearby <= frame.size() + (frame.size() / 64);
+  // Several times the speed is worth a bit for each long.
+  const double most_share = ShareOf(std::min(nearby, frame.size()), page) + (1.0 / 64);
+  history.most_stride_share = strided > 0 && ShareOf(strided, page) <= most_share ? most_share : 0;
+  return frame;
 }
 
 std::string_view PageCompressor::Zstd(std::string_view page, bool search_nearby) {

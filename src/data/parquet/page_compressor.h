@@ -8,13 +8,19 @@
 #include <string>
 #include <string_view>
 
+#include "data/zstd/stride_frame.h"
+
 namespace calve {
 
-// What a column's pages have shown. Where zstd finds as much by searching only the last few hundred bytes, as in
-// numbers, ids and URLs, that is faster: it stops chasing chance matches.
+// What trials on a column's pages have shown: which quicker way gives about the size that zstd's level 1 does.
 struct CompressionHistory {
   int64_t pages = 0;
+
+  // Searching only the last few hundred bytes, as for URLs. zstd then stops chasing chance matches.
   bool search_nearby = false;
+
+  // No search at all. A page is kept that way if it shrinks to this share of its size. 0 if the trial did not.
+  double most_stride_share = 0;
 };
 
 // For one thread at a time.
@@ -22,9 +28,11 @@ class PageCompressor {
  public:
   PageCompressor(arrow::Compression::type codec, int level);
 
-  std::shared_ptr<arrow::Buffer> Compress(std::string_view page, CompressionHistory& history);
+  std::shared_ptr<arrow::Buffer> Compress(std::string_view page, CompressionHistory& history, Strides strides = {});
 
  private:
+  std::string_view QuickestZstd(std::string_view page, CompressionHistory& history, Strides strides);
+  std::string_view TryEachWay(std::string_view page, CompressionHistory& history, Strides strides);
   std::string_view Zstd(std::string_view page, bool search_nearby);
 
   int level_;
