@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <string>
 
 namespace calve {
 namespace {
@@ -16,6 +17,21 @@ TEST(Dictionary, NumbersStayTheSameWhateverTheStride) {
       const int64_t number = step % 50'000;
       const auto bytes = std::bit_cast<std::array<char, 8>>(number * stride);
       ASSERT_EQ(dictionary.Intern({bytes.data(), bytes.size()}), number) << stride;
+    }
+  }
+}
+
+TEST(Dictionary, TellsApartValuesThatDifferInOneByteOrInSize) {
+  Dictionary dictionary;
+  for (const bool is_padded : {false, true}) {
+    uint32_t number = 0;
+    for (size_t size = 0; size <= 40; ++size) {
+      for (size_t marked = 0; marked <= size; ++marked, ++number) {
+        std::string bytes(size, '\0');
+        bytes += is_padded ? "padding!" : "?";
+        bytes[marked] = 'x';
+        ASSERT_EQ(dictionary.Intern({bytes.data(), size}, is_padded), number) << size << " " << marked;
+      }
     }
   }
 }

@@ -2,6 +2,8 @@
 
 #include <ankerl/unordered_dense.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -14,14 +16,15 @@ namespace calve {
 // Numbers distinct byte strings from 0 as they come.
 class Dictionary {
  public:
-  [[gnu::always_inline]] uint32_t Intern(std::string_view bytes) {
-    const Slot wanted{.key = KeyOf(bytes), .size = static_cast<uint32_t>(bytes.size())};
+  // `is_padded` promises 8 readable bytes at the start of `bytes`.
+  [[gnu::always_inline]] uint32_t Intern(std::string_view bytes, bool is_padded = false) {
+    const Slot wanted{.key = KeyOf(bytes, is_padded), .size = static_cast<uint32_t>(bytes.size())};
     const size_t mask = slots_.size() - 1;
     size_t at = HomeOf(wanted.key);
     for (; slots_[at].number != kFree; at = (at + 1) & mask) {
       const Slot& slot = slots_[at];
       if (slot.key != wanted.key || slot.size != wanted.size) continue;
-      if (bytes.size() <= sizeof slot.key || (*this)[slot.number] == bytes) return slot.number;
+      if (bytes.size() <= sizeof slot.key || AreEqual((*this)[slot.number].data(), bytes)) return slot.number;
     }
     return Add(bytes, wanted, at);
   }
@@ -47,20 +50,48 @@ class Dictionary {
     uint32_t number = kFree;
   };
 
-  // Up to eight bytes are told apart by their key and size alone. Longer values have a hash for a key.
-  [[gnu::always_inline]] static uint64_t KeyOf(std::string_view bytes) {
-    const size_t size = bytes.size();
-    if (size > sizeof(uint64_t)) return ankerl::unordered_dense::hash<std::string_view>{}(bytes);
-    if (size >= sizeof(uint32_t)) {
-      uint32_t head = 0;
-      uint32_t tail = 0;
-      std::memcpy(&head, bytes.data(), sizeof head);
-      std::memcpy(&tail, &bytes[size - sizeof tail], sizeof tail);
-      return (uint64_t{size == sizeof head ? 0 : tail} << 32) | head;  // So that an int or a long is its own key.
-    }
-    const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(bytes[at])}; };
-    return size == 0 ? 0 : byte(0) | (byte(size / 2) << 8) | (byte(size - 1) << 16);
+  // Words that together cover a value of 9 to 32 bytes. Mixed sizes would make any branch here hard to foresee.
+  using Words = std::array<uint64_t, 4>;
+  [[gnu::always_inline]] static Words WordsOf(const char* value, size_t size) {
+    const size_t last = size - sizeof(uint64_t);
+    return {WordAt(value), WordAt(value + std::min<size_t>(8, last)), WordAt(value + std::min<size_t>(16, last)),
+            WordAt(value + last)};
   }
+
+  [[gnu::always_inline]] static uint64_t WordAt(const char* at) {
+    uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    return word;
+  }
+
+  // For values of one size, over 8 bytes.
+  [[gnu::always_inline]] static bool AreEqual(const char* known, std::string_view bytes) {
+    if (bytes.size() > sizeof(Words)) return std::memcmp(known, bytes.data(), bytes.size()) == 0;
+    const Words a = WordsOf(known, bytes.size());
+    const Words b = WordsOf(bytes.data(), bytes.size());
+    return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3])) == 0;
+  }
+
+  // Up to eight bytes are their own key, and are told apart by it and their size. Longer values have a hash for a key.
+  [[gnu::always_inline]] static uint64_t KeyOf(std::string_view bytes, bool is_padded) {
+    const size_t size = bytes.size();
+    if (size > sizeof(Words)) return ankerl::unordered_dense::hash<std::string_view>{}(bytes);
+    if (size > sizeof(uint64_t)) {
+      const Words words = WordsOf(bytes.data(), size);
+      return Fold(words[0] ^ kSalts[0], words[1] ^ kSalts[1]) + Fold(words[2] ^ kSalts[2], words[3] ^ kSalts[3]);
+    }
+    if (is_padded) return WordAt(bytes.data()) & ~(~uint64_t{0} << (4 * size) << (4 * size));
+    uint64_t key = 0;
+    if (size > 0) std::memcpy(&key, bytes.data(), size);
+    return key;
+  }
+
+  static uint64_t Fold(uint64_t a, uint64_t b) {
+    const auto product = static_cast<unsigned __int128>(a) * b;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  }
+  static constexpr Words kSalts = {0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D0,
+                                   0x082EFA98EC4E6C89};  // Pi.
 
   size_t HomeOf(uint64_t key) const { return (key * multiplier_) >> shift_; }
 

@@ -3,7 +3,6 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace calve {
 namespace {
@@ -41,8 +40,8 @@ void LeafCells::Load(const arrow::RecordBatch& batch, const LeafPath& path, int3
   column_ = batch.column_data()[path.hops.front().child].get();
   slots_.clear();
   if (path.hops.size() == 1 && column_->GetNullCount() == 0) {
-    present_.resize(rows);
-    std::ranges::iota(present_, first_row);
+    while (std::ssize(counting_) < first_row + rows) counting_.push_back(static_cast<int32_t>(counting_.size()));
+    present_ = std::span(counting_).subspan(first_row, rows);
     return;
   }
   slots_.resize(rows);
@@ -59,13 +58,13 @@ void LeafCells::Load(const arrow::RecordBatch& batch, const LeafPath& path, int3
     }
     if (hop.optional) StopAtNulls();
   }
-  present_.resize(slots_.size());
+  picked_.resize(slots_.size());
   size_t count = 0;
   for (const Slot& slot : slots_) {
-    present_[count] = slot.cell;
+    picked_[count] = slot.cell;
     count += slot.cell >= 0 ? 1 : 0;
   }
-  present_.resize(count);
+  present_ = std::span(picked_).first(count);
 }
 
 void LeafCells::StopAtNulls() {

@@ -45,7 +45,9 @@ class LeafCells {
   void EnterList(uint16_t repetition);
 
   const arrow::ArrayData* column_ = nullptr;
-  std::vector<int32_t> present_;
+  std::span<const int32_t> present_;  // In one of the next two.
+  std::vector<int32_t> counting_;     // 0, 1, 2 and so on.
+  std::vector<int32_t> picked_;
   std::vector<Slot> slots_;
   std::vector<Slot> outer_slots_;
 };

@@ -171,10 +171,12 @@ class TypedEncoder final : public ValueEncoder {
     if constexpr (kIsCostlyToCompare) last_page_of_.resize(dictionary_.size() + cells.present().size(), UINT32_MAX);
     uint32_t* index = indices_.data() + start;
     size_t value_bytes = 0;
+    const char* readable_end = nullptr;  // Cells lie in order, so the bytes of later strings pad those before.
+    if constexpr (kIsCostlyToCompare) readable_end = read(cells.present().back()).end();
     for (const int32_t cell : cells.present()) {
       const Native value = read(cell);
       const std::string_view bytes = physical.Bytes(value);
-      const uint32_t number = dictionary_.Intern(bytes);
+      const uint32_t number = dictionary_.Intern(bytes, kIsCostlyToCompare && readable_end - bytes.data() >= 8);
       *index++ = number;
       value_bytes += bytes.size();
       if constexpr (kIsCostlyToCompare) {
