@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.calve import HANG_SECONDS
 from support.events import UNAVAILABLE, debezium, logical, maxwell, struct, with_schema
 
 
@@ -154,6 +155,23 @@ def test_metadata_survives_a_dead_letter(calve, send, ingest, topic):
     assert rows(calve) == [
         {"id": "1", "_key": "k", "_offset": 0} | common,
         {"id": "two", "_key": "é", "_offset": 1} | common,
+    ]
+
+
+@pytest.mark.parametrize("codec", ["none", "gzip", "snappy", "lz4", "zstd"])
+def test_each_message_of_a_batch_keeps_its_own_headers(calve, kafka, ingest, topic, codec):
+    sent = [
+        (value, [(f"h{n}", b"\0") for n in range(count)])
+        for value in (b"", b"\0", b"a" * 300)
+        for count in (0, 1, 0, 64, 128, 0)
+    ]
+    producer = kafka.producer({"compression.type": codec, "linger.ms": 1000})
+    for value, headers in sent:
+        producer.produce(topic, value, headers=headers)
+    assert producer.flush(HANG_SECONDS) == 0
+    ingest("--format", "binary", "--metadata", "headers,offset")
+    assert [[header["key"] for header in row["_headers"] or []] for row in rows(calve, by="_offset")] == [
+        [name for name, _ in headers] for _, headers in sent
     ]
 
 

@@ -31,6 +31,13 @@ KafkaClientOptions FetcherOptions(const std::string& brokers, const SourceOption
           .fixed = FixedReaderSettings()};
 }
 
+// To ask librdkafka for headers costs an allocation even if there are none, a quarter of all that fetching takes. It
+// leaves a value where it was received, and there the count of headers comes next. Only that format has leader epochs.
+bool MayHaveHeaders(const rd_kafka_message_t& message) {
+  if (message.len == 0 || rd_kafka_message_leader_epoch(&message) < 0) return true;
+  return static_cast<const char*>(message.payload)[message.len] != 0;
+}
+
 }  // namespace
 
 KafkaSettings FixedReaderSettings() {
@@ -101,7 +108,8 @@ bool Fetcher::Accept(rd_kafka_message_t& message, MessageBatch& batch) {
     batch.SkipTo(cursor->origin, cursor->next.offset);
   } else {
     rd_kafka_headers_t* headers = nullptr;
-    const rd_kafka_resp_err_t code = rd_kafka_message_headers(&message, &headers);
+    const rd_kafka_resp_err_t code =
+        MayHaveHeaders(message) ? rd_kafka_message_headers(&message, &headers) : RD_KAFKA_RESP_ERR__NOENT;
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR__NOENT) {
       fault_ = FetchFault{.where = *cursor->origin->partition, .detail = "its headers are damaged"};
       return false;

@@ -10,9 +10,8 @@ namespace calve {
 
 struct MessageBatch::Run {
   std::shared_ptr<Origin> origin;
-  std::vector<Message> messages;
-  std::vector<size_t> cuts;  // Where each full chunk ends.
-  size_t uncut_bytes = 0;
+  std::vector<std::vector<Message>> chunks{1};  // At least one, to carry the end offset.
+  size_t last_chunk_bytes = 0;
   int64_t end_offset = 0;
 };
 
@@ -57,7 +56,12 @@ void MessageBatch::Add(const std::shared_ptr<Origin>& origin, const rd_kafka_mes
                        const rd_kafka_headers_t* headers) {
   const size_t bytes_before = bytes_;
   Run& run = RunOf(origin);
-  Message& copy = run.messages.emplace_back();
+  if (run.last_chunk_bytes >= chunk_bytes_) {
+    const size_t usual_count = run.chunks.back().size();
+    run.chunks.emplace_back().reserve(usual_count + (usual_count / 8));
+    run.last_chunk_bytes = 0;
+  }
+  Message& copy = run.chunks.back().emplace_back();
   copy.key = Copy(message.key, message.key_len);
   copy.value = Copy(message.payload, message.len);
   copy.offset = message.offset;
@@ -71,10 +75,7 @@ void MessageBatch::Add(const std::shared_ptr<Origin>& origin, const rd_kafka_mes
     copy.headers.push_back({.name = Copy(name, std::strlen(name)).value_or(""), .value = Copy(value, size)});
   }
   bytes_ += sizeof(Message) + (copy.headers.size() * sizeof(MessageHeader));
-  run.uncut_bytes += bytes_ - bytes_before;
-  if (run.uncut_bytes < chunk_bytes_) return;
-  run.cuts.push_back(run.messages.size());
-  run.uncut_bytes = 0;
+  run.last_chunk_bytes += bytes_ - bytes_before;
 }
 
 void MessageBatch::SkipTo(const std::shared_ptr<Origin>& origin, int64_t offset) { RunOf(origin).end_offset = offset; }
@@ -83,16 +84,13 @@ std::deque<Chunk> MessageBatch::TakeChunks() {
   const std::shared_ptr<Store> store = std::exchange(store_, std::make_shared<Store>());
   bytes_ = 0;
   std::deque<Chunk> chunks;
-  for (Run& run : store->runs | std::views::values) {
-    if (run.cuts.empty() || run.cuts.back() < run.messages.size()) run.cuts.push_back(run.messages.size());
-    size_t from = 0;
-    for (const size_t to : run.cuts) {
+  for (const Run& run : store->runs | std::views::values) {
+    for (const std::vector<Message>& messages : run.chunks) {
       Chunk& chunk = chunks.emplace_back();
       chunk.origin = run.origin;
-      chunk.messages = std::span(run.messages).subspan(from, to - from);
+      chunk.messages = messages;
       chunk.message_store = store;
       chunk.is_preamble = chunk.messages.empty();
-      from = to;
     }
     chunks.back().end_offset = run.end_offset;
   }
