@@ -26,6 +26,22 @@ static_assert(sizeof(KeyOrder::Key::lead) == kVectorBytes && kVectorBytes < kChu
 
 [[CALVE_AVX2, gnu::always_inline]] inline uint32_t TopBits(__m256i bytes) { return _mm256_movemask_epi8(bytes); }
 
+// A bit for each byte that is `least` or more, or is ASCII.
+[[CALVE_AVX2, gnu::always_inline]] inline uint32_t BytesFrom(__m256i bytes, uint8_t least) {
+  return TopBits(_mm256_cmpgt_epi8(bytes, _mm256_set1_epi8(static_cast<char>(least - 1))));
+}
+
+// Whether the bytes before the first of `stops` are UTF-8 in the usual sequences of two and three, which need no range
+// check on their second byte. False says nothing.
+[[CALVE_AVX2, gnu::always_inline]] inline bool IsUsualUtf8(__m256i bytes, uint32_t stops) {
+  const uint64_t past_ascii = TopBits(bytes) & (stops ^ (stops - 1));
+  const uint64_t leads = BytesFrom(bytes, 0xC0) & past_ascii;
+  const uint64_t leads_of_three = BytesFrom(bytes, 0xE0) & past_ascii;
+  const uint64_t unusual = (leads & ~BytesFrom(bytes, 0xC2)) | BytesFrom(bytes, 0xF0) |
+                           TopBits(_mm256_or_si256(BytesEqual(bytes, '\xE0'), BytesEqual(bytes, '\xED')));
+  return ((unusual & past_ascii) | (((leads << 1) | (leads_of_three << 2)) ^ (past_ascii & ~leads))) == 0;
+}
+
 // Past the string that opens at `start`. `limit` if it does not end before there, or is not valid.
 template <bool kMayHaveEscapes = false>
 [[CALVE_AVX2, gnu::always_inline]] inline const char* EndOfString(const char* start, const char* limit) {
@@ -46,7 +62,8 @@ template <bool kMayHaveEscapes = false>
       continue;
     }
     if (stop >= limit || *stop != '"') break;
-    if (past_ascii != 0 && !simdjson::validate_utf8(start, stop - start)) break;
+    const bool is_valid = past_ascii == 0 || (at == start + 1 && IsUsualUtf8(bytes, stops));
+    if (!is_valid && !simdjson::validate_utf8(start, stop - start)) break;
     return stop + 1;
   }
   return limit;

@@ -123,6 +123,18 @@ TEST_F(FlatObject, SkipsOnlyAWholeValue) {
   EXPECT_GT(skipped, 5'000);
 }
 
+// Four bytes from the edges of each range that UTF-8 knows, at places on both sides of a vector's end.
+TEST_F(FlatObject, TakesExactlyTheValidUtf8) {
+  constexpr std::string_view kEdges = "a\x80\x8F\x90\x9F\xA0\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xEC\xED\xEF\xF0\xF4\xF5\xFF";
+  const size_t edges = kEdges.size();
+  for (size_t choice = 0; choice < edges * edges * edges * edges; ++choice) {
+    std::string value(choice % 3 == 0 ? 26 + (choice % 7) : 0, 'x');
+    for (size_t rest = choice, i = 0; i < 4; ++i, rest /= edges) value += kEdges[rest % edges];
+    const std::string text = '"' + value + "\",\xA9";
+    ASSERT_EQ(SkipFlatValue({Padded(text).data(), text.size()}) > 0, IsUtf8(value)) << testing::PrintToString(value);
+  }
+}
+
 TEST_F(FlatObject, KeepsWhatTheRowHadBefore) {
   ColumnBuilder root(layout, 0);
   ASSERT_TRUE(AppendFlat(R"({"n":1})", root));
