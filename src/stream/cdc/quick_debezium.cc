@@ -7,10 +7,6 @@
 namespace calve {
 namespace {
 
-bool IsPassedOver(std::string_view key) {
-  return key == "source" || key == "ts_ms" || key == "transaction" || key == "ts_us" || key == "ts_ns";
-}
-
 // Takes `"key":` and any one space after it off the text. Empty if it does not start so.
 std::string_view TakeKey(std::string_view& text) {
   const size_t size = text.starts_with('"') ? SkipFlatValue(text) : 0;
@@ -22,6 +18,14 @@ std::string_view TakeKey(std::string_view& text) {
 }
 
 }  // namespace
+
+[[gnu::always_inline]] inline QuickDebezium::Member QuickDebezium::Parts::MemberFor(std::string_view key) const {
+  if (key == "after" && !has_after) return Member::kAfter;
+  if (key == "before" && before.empty()) return Member::kBefore;
+  if (key == "op" && op.empty()) return Member::kOp;
+  const bool is_known = key == "source" || key == "ts_ms" || key == "transaction" || key == "ts_us" || key == "ts_ns";
+  return is_known ? Member::kPassedOver : Member::kUnusual;
+}
 
 bool QuickDebezium::Prepare(const Layout& layout) {
   strings_.clear();
@@ -41,31 +45,36 @@ bool QuickDebezium::Prepare(const Layout& layout) {
   return layout.keying.enveloped && std::ranges::none_of(layout.columns, needs_respelling);
 }
 
-RowAction QuickDebezium::Append(std::string_view text, const Placeholder& placeholder, JsonRowParser& rows,
-                                PieceBuilder& piece) {
+RowAction QuickDebezium::Append(std::string_view text, const Placeholder& placeholder, PieceBuilder& piece) {
+  cells_ = 0;
   Parts parts;
   const bool tries_flat = flat_.IsWorthATry();
   if (tries_flat && SplitFlat(text, piece, parts)) {
     flat_.NoteTaken();
-    rows.ForgetCells();
   } else {
     if (tries_flat) piece.TakeBack();
     parts = {};
-    if (!Split(text, rows, piece, parts)) return RowAction::kNone;
+    if (!Split(text, piece, parts)) return RowAction::kNone;
   }
   if (parts.op.size() != 3 || parts.op.front() != '"' || !parts.has_after || parts.before.empty()) {
     return RowAction::kNone;
   }
-  const auto append_before = [&] { return parts.has_appended_before || rows.Append(parts.before, piece.partial()); };
   const auto action = static_cast<RowAction>(parts.op[1]);
   if (action == RowAction::kDelete) {
-    return !parts.has_row && append_before() ? action : RowAction::kNone;
+    return !parts.has_row && AppendBefore(parts, piece) ? action : RowAction::kNone;
   }
   if (action != RowAction::kRead && action != RowAction::kCreate && action != RowAction::kUpdate)
     return RowAction::kNone;
   if (!parts.has_row || MayNeedRespelling(text, placeholder, piece.rows())) return RowAction::kNone;
   if (parts.before == "null") return action;
-  return append_before() && piece.DropPartialRowOfSameKey() ? action : RowAction::kNone;
+  return AppendBefore(parts, piece) && piece.DropPartialRowOfSameKey() ? action : RowAction::kNone;
+}
+
+bool QuickDebezium::AppendBefore(const Parts& parts, PieceBuilder& piece) {
+  if (parts.has_appended_before) return true;
+  if (!rows_.Append(parts.before, piece.partial())) return false;
+  cells_ += rows_.cells();
+  return true;
 }
 
 // As Split, with no parser, for an envelope whose parts are flat. The row in "before" is appended on trust too.
@@ -73,21 +82,21 @@ bool QuickDebezium::SplitFlat(std::string_view text, PieceBuilder& piece, Parts&
   if (!text.starts_with('{')) return false;
   do {
     text.remove_prefix(text.substr(1).starts_with(' ') ? 2 : 1);
-    const std::string_view key = TakeKey(text);
+    const Member member = parts.MemberFor(TakeKey(text));
     const bool is_null = text.starts_with("null");
     size_t size = 0;
-    if (key == "after" && !parts.has_after) {
+    if (member == Member::kAfter) {
       size = is_null ? SkipFlatValue(text) : AppendLeadingFlatObject(text, piece.rows());
       parts.has_after = true;
       parts.has_row = !is_null;
-    } else if (key == "before" && parts.before.empty()) {
+    } else if (member == Member::kBefore) {
       size = is_null ? SkipFlatValue(text) : AppendLeadingFlatObject(text, piece.partial());
       parts.before = text.substr(0, size);
       parts.has_appended_before = !is_null;
-    } else if (key == "op" && parts.op.empty()) {
+    } else if (member == Member::kOp) {
       size = SkipFlatValue(text);
       parts.op = text.substr(0, size);
-    } else if (IsPassedOver(key)) {
+    } else if (member == Member::kPassedOver) {
       size = SkipFlatValue(text);
     }
     if (size == 0) return false;
@@ -98,8 +107,7 @@ bool QuickDebezium::SplitFlat(std::string_view text, PieceBuilder& piece, Parts&
 
 // "op" comes last, so the row in "after" is appended on trust. Unless all is inlined and `value` stays in
 // registers, GCC copies each field through memory, at a tenth of all the time that changes take.
-[[gnu::flatten]] bool QuickDebezium::Split(std::string_view text, JsonRowParser& rows, PieceBuilder& piece,
-                                           Parts& parts) {
+[[gnu::flatten]] bool QuickDebezium::Split(std::string_view text, PieceBuilder& piece, Parts& parts) {
   simdjson::ondemand::document document;
   simdjson::ondemand::object envelope;
   if (parser_.iterate(text, text.size() + kChunkPadding).get(document) != simdjson::SUCCESS ||
@@ -111,17 +119,19 @@ bool QuickDebezium::SplitFlat(std::string_view text, PieceBuilder& piece, Parts&
     if (field.escaped_key().get(key) != simdjson::SUCCESS) return false;
     simdjson::ondemand::value value = field.value().value_unsafe();
     const std::string_view token = value.raw_json_token();
-    if (key == "after" && !parts.has_after) {
+    const Member member = parts.MemberFor(key);
+    if (member == Member::kAfter) {
       parts.has_after = true;
       parts.has_row = token != "null";
       simdjson::ondemand::value copy = value;
-      if (parts.has_row && !rows.AppendObject(copy, text.contains('\\'), piece.rows())) return false;
-    } else if (key == "before" && parts.before.empty()) {
+      if (parts.has_row && !rows_.AppendObject(copy, text.contains('\\'), piece.rows())) return false;
+      if (parts.has_row) cells_ += rows_.cells();
+    } else if (member == Member::kBefore) {
       parts.before = token;
       if (token != "null" && value.raw_json().get(parts.before) != simdjson::SUCCESS) return false;
-    } else if (key == "op" && parts.op.empty()) {
+    } else if (member == Member::kOp) {
       parts.op = token;
-    } else if (!IsPassedOver(key)) {
+    } else if (member == Member::kUnusual) {
       return false;
     }
   }

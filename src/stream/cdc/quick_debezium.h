@@ -21,10 +21,18 @@ class QuickDebezium {
 
   // Leaves a row open, a partial one for a delete. kNone if it turns the envelope down; the caller then takes back what
   // was appended.
-  RowAction Append(std::string_view text, const Placeholder& placeholder, JsonRowParser& rows, PieceBuilder& piece);
+  RowAction Append(std::string_view text, const Placeholder& placeholder, PieceBuilder& piece);
+
+  // The slots that the last envelope's rows took in lists and maps.
+  int64_t cells() const { return cells_; }
 
  private:
+  enum class Member : uint8_t { kAfter, kBefore, kOp, kPassedOver, kUnusual };
+
   struct Parts {
+    // What a key stands for. It is unusual if it is unknown, or names a part that has come already.
+    Member MemberFor(std::string_view key) const;
+
     std::string_view op;
     std::string_view before;  // "null" too.
     bool has_after = false;   // If only as null.
@@ -33,13 +41,16 @@ class QuickDebezium {
   };
 
   static bool SplitFlat(std::string_view text, PieceBuilder& piece, Parts& parts);
-  bool Split(std::string_view text, JsonRowParser& rows, PieceBuilder& piece, Parts& parts);
+  bool Split(std::string_view text, PieceBuilder& piece, Parts& parts);
+  bool AppendBefore(const Parts& parts, PieceBuilder& piece);
   bool MayNeedRespelling(std::string_view text, const Placeholder& placeholder, ColumnBuilder& row) const;
 
   simdjson::ondemand::parser parser_;
+  JsonRowParser rows_;
   std::vector<int32_t> strings_;  // Positions of the top-level string columns.
   FlatOdds flat_;
   bool has_nested_ = false;
+  int64_t cells_ = 0;
 };
 
 }  // namespace calve

@@ -22,7 +22,6 @@ class JsonRowParser {
 
   // The slots that the last record took in lists and maps, nulls included.
   int64_t cells() const { return cells_; }
-  void ForgetCells() { cells_ = 0; }
 
  private:
   using JsonValue = simdjson::ondemand::value;

@@ -77,9 +77,9 @@ bool RowDecoder::AppendPlain(RecordReader& reader) {
 }
 
 bool RowDecoder::AppendQuickly(const RawRecord& record) {
-  const RowAction action = quick_.Append(*record.value, changes_.placeholder(), rows_, *piece_);
+  const RowAction action = quick_.Append(*record.value, changes_.placeholder(), *piece_);
   if (action == RowAction::kNone) return false;
-  cells_ += rows_.cells();
+  cells_ += quick_.cells();
   const bool deletes = action == RowAction::kDelete;
   if (MetadataWriter& metadata = changes_.metadata(); !metadata.empty()) {
     if (metadata.Write(record, *record.value, action, piece_->layout()->view()) ||
