@@ -84,7 +84,8 @@ void ColumnChunk::EndPage() {
   const Strides strides = values.uses_dictionary ? Strides() : PlainStrides(values_start, page.size());
   const int32_t length = PageLength(page);
   // A page with no bounds takes the column out of the page index, where a reader would otherwise skip its NaNs.
-  pages_.emplace_back(workspace_->compressor.Compress(page, compression_, strides), static_cast<int32_t>(page_slots_),
+  pages_.emplace_back(workspace_->compressor.Compress(page, workspace_->histories[column_], strides),
+                      static_cast<int32_t>(page_slots_),
                       values.uses_dictionary ? parquet::Encoding::RLE_DICTIONARY : parquet::Encoding::PLAIN,
                       parquet::Encoding::RLE, parquet::Encoding::RLE, length,
                       Statistics(values.has_nan ? ValueRange() : values.range, page_slots_, page_nulls_), rows_,

@@ -4,6 +4,7 @@
 #include <parquet/column_writer.h>
 #include <parquet/metadata.h>
 
+#include <map>
 #include <vector>
 
 #include "data/parquet/page_compressor.h"
@@ -18,6 +19,7 @@ struct ChunkWorkspace {
 
   ParquetSettings settings;
   PageCompressor compressor;
+  std::map<const parquet::ColumnDescriptor*, CompressionHistory> histories;
   LeafCells cells;
   std::string page;
 };
@@ -68,7 +70,6 @@ class ColumnChunk {
 
   // The pages before it.
   std::vector<parquet::DataPageV1> pages_;
-  CompressionHistory compression_;
   int64_t compressed_bytes_ = 0;
   int64_t uncompressed_bytes_ = 0;
   int64_t value_bytes_ = 0;

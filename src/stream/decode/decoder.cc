@@ -103,6 +103,8 @@ Piece Decoder::Decode(const Chunk& chunk, const std::shared_ptr<const Layout>& l
                            !(chunk.IsDelete(piece.records) ? rows_->AppendDelete(reader) : rows_->Append(reader));
     if (piece.misfit_follows) break;
     cells += rows_->cells();
+    piece.records += rows_->AppendUsualRows(reader, most_records - piece.records - 1, most_cells_ - cells);
+    cells += rows_->cells();
   }
   piece.changes = builder.FinishChanges();
   piece.rows = builder.FinishRows();

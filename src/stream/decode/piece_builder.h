@@ -22,6 +22,9 @@ class PieceBuilder {
   ColumnBuilder& partial() { return partial_->root; }
   ColumnBuilder& old_key() { return old_key_->root; }
 
+  // Whether a row needs only its own values, so that rows().EndStruct() does all that EndUpsert() would.
+  bool TakesBareRows(const InputFormat& format) const { return !needs_key_ && format.constants.empty(); }
+
   // Each is false if the row lacks the key, the version or a required column. `format` has the constants to add.
   bool EndUpsert(const InputFormat& format) {
     if (!EndRow(rows_, format)) return false;

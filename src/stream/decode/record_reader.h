@@ -50,6 +50,10 @@ class RecordReader {
   // The quick way, straight into the columns of `root`, whose row the caller ends. False if the record does not fit.
   virtual bool Append(ColumnBuilder& root) = 0;
 
+  // Quicker still: passes up to `most` of the next records, for as long as they are of the commonest kind, and makes
+  // each a whole row of `root`. Gives their number. Next() comes afterwards.
+  virtual int64_t AppendUsualRows(ColumnBuilder& /*root*/, int64_t /*most*/) { return 0; }
+
   // The slots that the last Append() took in lists and maps.
   virtual int64_t nested_cells() const { return 0; }
 

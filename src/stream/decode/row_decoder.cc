@@ -1,5 +1,6 @@
 #include "stream/decode/row_decoder.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace calve {
@@ -35,6 +36,16 @@ bool RowDecoder::AppendDelete(RecordReader& reader) {
       piece_->layout()->keying.is_bound() && reader.Append(piece_->partial()) && piece_->EndDelete(*input_);
   fits ? piece_->Keep() : piece_->TakeBack();
   return fits;
+}
+
+int64_t RowDecoder::AppendUsualRows(RecordReader& reader, int64_t most_rows, int64_t most_cells) {
+  cells_ = 0;
+  if (!tries_plain_ || !piece_->TakesBareRows(*input_) || !changes_.metadata().empty()) return 0;
+  ColumnBuilder& rows = piece_->rows();
+  const int64_t count = reader.AppendUsualRows(rows, std::min(most_rows, most_cells / rows.width()));
+  piece_->Keep();
+  cells_ = count * rows.width();
+  return count;
 }
 
 bool RowDecoder::AppendAnyWay(RecordReader& reader) {

@@ -25,7 +25,10 @@ class RowDecoder {
   // The same for a row that stands for the delete of its key.
   bool AppendDelete(RecordReader& reader);
 
-  // The slots that the last Append() took.
+  // As RecordReader::AppendUsualRows. It takes no more once they fill `most_cells` slots.
+  int64_t AppendUsualRows(RecordReader& reader, int64_t most_rows, int64_t most_cells);
+
+  // The slots that the last of those calls took.
   int64_t cells() const { return cells_; }
 
   // Changes nothing if the record is bad. A record that needs a key where there is none is a kUsage error.

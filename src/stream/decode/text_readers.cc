@@ -1,6 +1,8 @@
 // The formats whose records are found without reading them: JSON, and lines of text.
 #include <algorithm>
 
+#include "base/limits.h"
+#include "stream/decode/flat_object.h"
 #include "stream/decode/json_row_parser.h"
 #include "stream/decode/record_reader.h"
 #include "stream/format/encoding.h"
@@ -34,11 +36,17 @@ class SpanReader : public RecordReader {
     return true;
   }
 
+  std::string_view rest() const { return text_.substr(next_); }
+  void PassLine(size_t size) {
+    next_ += size;
+    ++next_lines_;
+  }
+
   bool NextDocument() {
-    const std::string_view rest = text_.substr(next_);
-    const JsonSpan document = FindJsonDocument(rest);
-    record_ = rest.substr(document.begin, document.end - document.begin);
-    MoveTo(next_ + document.begin, next_lines_ + std::ranges::count(rest.substr(0, document.begin), format_->newline));
+    const JsonSpan document = FindJsonDocument(rest());
+    record_ = rest().substr(document.begin, document.end - document.begin);
+    MoveTo(next_ + document.begin,
+           next_lines_ + std::ranges::count(rest().substr(0, document.begin), format_->newline));
     next_ += document.end;
     next_lines_ = lines() + std::ranges::count(record_, format_->newline);
     return !record_.empty();
@@ -70,6 +78,26 @@ class JsonReader final : public SpanReader {
   bool Append(ColumnBuilder& root) override { return rows_.Append(Json(), root); }
   int64_t nested_cells() const override { return rows_.cells(); }
 
+  // Flat objects that fill their line. Reading one finds its end, so the line's is not searched for first.
+  int64_t AppendUsualRows(ColumnBuilder& root, int64_t most) override {
+    if (format().framing != Framing::kJsonLines || format().encoding != Encoding::kUtf8 || !flat_.IsWorthATry())
+      return 0;
+    const auto longest = static_cast<size_t>(ProcessLimits().record_bytes);
+    int64_t count = 0;
+    for (; count < most; ++count) {
+      const std::string_view text = rest().substr(0, longest);
+      const size_t size = AppendLeadingFlatObject(text, root);
+      if (size == 0) break;
+      if (!text.substr(size).starts_with(format().newline) || !root.EndStruct()) {
+        root.Truncate(root.length());
+        break;
+      }
+      PassLine(size + 1);
+    }
+    if (count > 0) flat_.NoteTaken();
+    return count;
+  }
+
   Verdict Parse(Datum& record) override {
     if (std::optional<std::string> fault = tree_.Parse(Json())) {
       return Refuse("{}{}", *fault, Trim(Json()).starts_with('{') ? "" : ". If the input is not JSON, give --format");
@@ -88,6 +116,7 @@ class JsonReader final : public SpanReader {
   std::string_view Json() { return Unmarked(format().encoding == Encoding::kUtf8 ? Raw() : Utf8().value_or(Raw())); }
 
   JsonRowParser rows_;
+  FlatOdds flat_;
   JsonTreeParser tree_;
 };
 
