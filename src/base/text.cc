@@ -99,6 +99,20 @@ std::optional<std::string> FromHex(std::string_view hex) {
   return out;
 }
 
+std::string DecodePercents(std::string_view text, bool plus_is_space) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = text[at] == '%' && at + 2 < text.size() ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
+    if (byte) {
+      plain += *byte;
+      at += 2;
+    } else {
+      plain += plus_is_space && text[at] == '+' ? ' ' : text[at];
+    }
+  }
+  return plain;
+}
+
 std::vector<std::string> Split(std::string_view text, char separator) {
   std::vector<std::string> parts;
   for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {

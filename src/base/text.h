@@ -33,6 +33,9 @@ std::optional<std::string> FromHex(std::string_view hex);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
 
+// Undoes percent-encoding. A % that two hex digits do not follow stands for itself.
+std::string DecodePercents(std::string_view text, bool plus_is_space = false);
+
 // The form in which column names are compared: without outer spaces or Unicode case.
 std::string FoldName(std::string_view name);
 

@@ -20,16 +20,7 @@ constexpr auto kCatalogOptions = std::to_array<std::string_view>(
 
 // A % that starts no escape stands for itself, as in SQLAlchemy.
 std::string Unescaped(std::string_view text, bool plus_is_space = false) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' && at + 2 < text.size() ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
-    if (byte) {
-      plain += *byte;
-      at += 2;
-    } else {
-      plain += plus_is_space && text[at] == '+' ? ' ' : text[at];
-    }
-  }
+  std::string plain = DecodePercents(text, plus_is_space);
   if (plain.contains('\0')) FailMalformedUri();
   return plain;
 }

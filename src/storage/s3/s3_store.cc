@@ -59,17 +59,6 @@ int64_t S3PartBytes(const StorageProperties& properties) {
   return bytes / kMebibyte * kMebibyte;
 }
 
-// As a listing with encoding-type=url spells a key.
-std::string DecodeListedKey(std::string_view text) {
-  std::string key;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const std::optional<std::string> byte = text[at] == '%' ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
-    if (byte) at += 2;
-    key += byte.value_or(std::string(1, text[at] == '+' ? ' ' : text[at]));
-  }
-  return key;
-}
-
 // Bytes must not pass for stored because some other server answers every request with 200.
 std::string ReceiptOf(const HttpResponse& response) {
   std::string etag = HeaderOf(response, "etag");
@@ -107,7 +96,7 @@ class S3Store final : public ObjectStore {
     const XmlElement result = Call({.path = std::move(path)}, "ListBucketResult");
     const bool is_encoded = result.TextOf("EncodingType") == "url";
     const auto key_in = [&](const XmlElement& entry, std::string_view name) {
-      return is_encoded ? DecodeListedKey(entry.TextOf(name)) : entry.TextOf(name);
+      return is_encoded ? DecodePercents(entry.TextOf(name), /*plus_is_space=*/true) : entry.TextOf(name);
     };
     ObjectPage found;
     for (const XmlElement& entry : result.children) {

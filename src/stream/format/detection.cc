@@ -104,8 +104,8 @@ void AddFolderColumns(std::string_view location, InputFormat& format) {
   for (const std::string& part : parts | std::views::reverse | std::views::drop(1)) {
     const size_t equals = part.find('=');
     if (equals == 0 || equals == std::string::npos) return;
-    std::string key = UnescapeFolderName(std::string_view(part).substr(0, equals));
-    std::optional<std::string> value = UnescapeFolderName(std::string_view(part).substr(equals + 1));
+    std::string key = DecodePercents(std::string_view(part).substr(0, equals));
+    std::optional<std::string> value = DecodePercents(std::string_view(part).substr(equals + 1));
     if (!IsUtf8(key) || !IsUtf8(*value)) Fail(ErrorKind::kInvalid, "the folder {} is not named in UTF-8", Quote(part));
     if (value->empty() || value == kNullFolderValue) value.reset();
     format.constants.emplace(format.constants.begin(), std::move(key), std::move(value));

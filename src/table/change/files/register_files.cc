@@ -20,8 +20,8 @@ std::map<FieldId, Value> ValuesInPath(const std::string& location, const TableMe
   for (const std::string& folder : Split(ParentOf(location), '/')) {
     const size_t equals = folder.find('=');
     if (equals == std::string::npos) continue;
-    const std::string name = UnescapeFolderName(folder.substr(0, equals));
-    const std::string text = UnescapeFolderName(folder.substr(equals + 1));
+    const std::string name = DecodePercents(folder.substr(0, equals));
+    const std::string text = DecodePercents(folder.substr(equals + 1));
     for (const PartitionField& field : table.spec().fields) {
       const Field* source = table.schema().FindField(field.source_id);
       if (field.transform.kind != TransformKind::kIdentity || source == nullptr) continue;
