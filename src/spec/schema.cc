@@ -120,6 +120,12 @@ Schema SelectFields(const Schema& schema, const std::vector<FieldId>& ids) {
   return selected;
 }
 
+Schema WithOptionalColumns(Schema schema) {
+  for (Field& field : schema.fields) field.required = false;
+  schema.identifier_field_ids.clear();
+  return schema;
+}
+
 FieldId AssignFreshIds(std::vector<Field>& fields, FieldId last_id) {
   for (Field& field : fields) field.id = ++last_id;
   for (Field& field : fields) last_id = AssignFreshIds(field.type.fields, last_id);

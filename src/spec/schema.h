@@ -39,6 +39,9 @@ void ForEachField(const std::vector<Field>& fields, const std::function<void(con
 // Only the given fields (each with all that it contains) and the structs that lead to them, in schema order.
 Schema SelectFields(const Schema& schema, const std::vector<FieldId>& ids);
 
+// With no top-level column required, and so with no identifier fields.
+Schema WithOptionalColumns(Schema schema);
+
 // Numbers the fields from `last_id` + 1, a struct's own fields before their children, and returns the last id given.
 FieldId AssignFreshIds(std::vector<Field>& fields, FieldId last_id);
 

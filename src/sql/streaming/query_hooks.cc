@@ -23,12 +23,6 @@ namespace {
 
 using RowMarks = std::vector<uint8_t>;
 
-Schema Loosened(Schema schema) {
-  schema.identifier_field_ids.clear();
-  for (Field& field : schema.fields) field.required = false;
-  return schema;
-}
-
 RowMarks WhereTrue(const arrow::Array& column) {
   const auto& flags = dynamic_cast<const arrow::BooleanArray&>(column);
   RowMarks marks(flags.length());
@@ -60,7 +54,7 @@ class PlanRunner {
       : plan_(std::move(plan)),
         source_(std::move(source)),
         make_engine_(std::move(make_engine)),
-        loose_output_(Loosened(plan_.output)) {
+        loose_output_(WithOptionalColumns(plan_.output)) {
     if (!source_.feed) return;
     const FullName& name = source_.table.value();
     std::vector<std::string> parts = {name.catalog};

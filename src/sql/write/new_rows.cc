@@ -96,10 +96,4 @@ std::shared_ptr<NewFiles> NewRows::Finish() {
   return written;
 }
 
-Schema WithOptionalColumns(Schema schema) {
-  for (Field& field : schema.fields) field.required = false;
-  schema.identifier_field_ids.clear();
-  return schema;
-}
-
 }  // namespace calve

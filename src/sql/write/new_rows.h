@@ -48,7 +48,4 @@ class NewRows {
   std::deque<std::unique_ptr<Task>> writing_;  // Last, so that they end before what they use.
 };
 
-// The schema with no column required, so that a batch can hold rows that will not be written.
-Schema WithOptionalColumns(Schema schema);
-
 }  // namespace calve

@@ -21,12 +21,6 @@ namespace {
 constexpr int64_t kAssumedCompression = 8;
 constexpr size_t kMostRecipesAtOnce = size_t{1} << 16;
 
-Schema WithOptionalColumns(Schema schema) {
-  schema.identifier_field_ids.clear();
-  for (Field& field : schema.fields) field.required = false;
-  return schema;
-}
-
 // Some cells of one file.
 class SourceCells {
  public:
