@@ -92,6 +92,13 @@ std::string Schema::NameOf(FieldId field_id) const {
   return Join(names, ".");
 }
 
+std::vector<std::string> Schema::IdentifierNames() const {
+  std::vector<std::string> names;
+  names.reserve(identifier_field_ids.size());
+  for (const FieldId field_id : identifier_field_ids) names.push_back(NameOf(field_id));
+  return names;
+}
+
 FieldId Schema::HighestFieldId() const {
   FieldId highest = 0;
   ForEachField(fields, [&highest](const Field& field) { highest = std::max(highest, field.id); });

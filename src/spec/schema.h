@@ -27,6 +27,9 @@ struct Schema {
   // The dotted path; empty if absent.
   std::string NameOf(FieldId field_id) const;
 
+  // The dotted paths of the identifier fields, in their order.
+  std::vector<std::string> IdentifierNames() const;
+
   FieldId HighestFieldId() const;
 
   // Equal but for the schema id.

@@ -36,9 +36,7 @@ void SetKey(const IngestOptions& options, InferenceBasis& basis) {
   }
   std::vector<std::string> wanted = options.key;
   wanted.push_back(options.order_by);
-  if (options.key.empty()) {
-    for (const FieldId id : basis.schema.identifier_field_ids) wanted.push_back(basis.schema.NameOf(id));
-  }
+  if (options.key.empty()) wanted.append_range(basis.schema.IdentifierNames());
   for (const char* name : {"key", "topic", "partition", "offset", "timestamp"}) {
     if (std::ranges::contains(wanted, MetadataColumn(name))) metadata.emplace_back(name);
   }

@@ -126,7 +126,7 @@ void Inherit(const Scope& scope, CreateTableStatement& table) {
     const Table loaded = Table::Load(scope.CatalogNamed(name.catalog).catalog, name.table, scope.runtime);
     const Schema& schema = loaded.metadata().schema();
     for (const Field& field : schema.fields) columns.push_back({.field = field});
-    for (const FieldId id : schema.identifier_field_ids) key.push_back(schema.NameOf(id));
+    key = schema.IdentifierNames();
   }
   std::erase_if(columns, [&](const ColumnDefinition& column) {
     return (column.expression && !like.generated) || (column.metadata_key && !like.metadata);

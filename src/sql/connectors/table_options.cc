@@ -83,7 +83,7 @@ StreamSource ReadTableOptions(const Scope& scope, const FullName& name, OptionRe
   }
   source.input.fields.push_back({.name = std::string(kRemovalColumn), .type = Primitive(TypeId::kBoolean)});
   AssignFreshIds(source.input.fields, 0);
-  for (const FieldId id : schema.identifier_field_ids) source.key.push_back(schema.NameOf(id));
+  source.key = schema.IdentifierNames();
   source.feed = std::move(feed);
   return source;
 }

@@ -25,9 +25,7 @@ void CopyOutline(Scope& scope, const CreateTableStatement& statement, const Like
   const Schema& schema = table.schema();
   outline.schema.fields = schema.fields;
   outline.properties["format-version"] = std::to_string(table.format_version);
-  if (like.constraints) {
-    for (const FieldId id : schema.identifier_field_ids) outline.key.push_back(schema.NameOf(id));
-  }
+  if (like.constraints) outline.key.append_range(schema.IdentifierNames());
   if (like.partitions) {
     outline.partitioning = PartitionTermsOf(table);
     outline.sort_order = SortTermsOf(table);

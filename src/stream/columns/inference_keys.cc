@@ -39,9 +39,7 @@ void Inference::StartKey(const InferenceBasis& basis) {
              .is_fresh = basis.schema.fields.empty() || awaits_key,
              .source_table = std::string(GetString(basis.properties, kSourceTableProperty))};
   std::vector<FieldId> identifiers = basis.schema.identifier_field_ids;
-  std::vector<std::string> identifier_names;
-  identifier_names.reserve(identifiers.size());
-  for (const FieldId id : identifiers) identifier_names.push_back(basis.schema.NameOf(id));
+  const std::vector<std::string> identifier_names = basis.schema.IdentifierNames();
   if (keying_.names.empty()) keying_.names = identifier_names;
   if (const Verdict refusal = BindKey()) throw Error(ErrorKind::kUsage, refusal->reason);
   if (const Verdict refusal = CheckKeyIsInTable()) throw Error(ErrorKind::kUsage, "--key: " + refusal->reason);

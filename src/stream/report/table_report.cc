@@ -11,8 +11,7 @@ namespace calve {
 
 ResultRow TableFacts(const Table& table) {
   const TableMetadata& metadata = table.metadata();
-  std::vector<std::string> key;
-  for (const FieldId id : metadata.schema().identifier_field_ids) key.push_back(metadata.schema().NameOf(id));
+  const std::vector<std::string> key = metadata.schema().IdentifierNames();
   const Snapshot* head = metadata.Head();
   const auto total = [&](std::string_view name) { return head != nullptr ? SummaryNumber(*head, name) : ResultRow(0); };
   const std::optional<Watermark> watermark = FindWatermark(metadata, head);

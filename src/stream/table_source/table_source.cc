@@ -20,11 +20,7 @@ namespace calve {
 namespace {
 
 std::vector<std::string> IdentifierNamesOf(const Table& table) {
-  std::vector<std::string> names;
-  if (!table.exists()) return names;
-  const Schema& schema = table.metadata().schema();
-  for (const FieldId id : schema.identifier_field_ids) names.push_back(schema.NameOf(id));
-  return names;
+  return table.exists() ? table.metadata().schema().IdentifierNames() : std::vector<std::string>();
 }
 
 void MarkRemovals(const ChangeBatch& batch, Chunk& chunk) {
