@@ -1,7 +1,5 @@
 #include "cli/ingest/registry_flags.h"
 
-#include <limits>
-
 #include "stream/registry/framed_payloads.h"
 
 namespace calve {
@@ -23,10 +21,7 @@ IngestOptions WithRegistry(IngestOptions options, const HttpOptions& registry, c
                            IngestMonitor& monitor) {
   const RegistryOptions settings{
       .http = registry,
-      .retry = {.retries = std::numeric_limits<int64_t>::max(),
-                .max_wait = Milliseconds(5'000),
-                .total_timeout = options.follow ? Milliseconds::max() : Milliseconds(120'000),
-                .cancelled = [&monitor] { return monitor.stopping(); }},
+      .retry = RegistryRetryPolicy(options.follow, [&monitor] { return monitor.stopping(); }),
       .on_reachable = [&monitor](bool reachable) { monitor.source_reachable = reachable; }};
   try {
     options.format.payloads = MakeFramedPayloads(settings, runtime);

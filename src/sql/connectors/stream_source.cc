@@ -1,7 +1,5 @@
 #include "sql/connectors/stream_source.h"
 
-#include <limits>
-
 #include "sql/text/syntax.h"
 #include "stream/query/history_source.h"
 #include "stream/reading.h"
@@ -19,10 +17,7 @@ std::string StreamSource::SelectList() const {
 void AddPayloadDecoder(const StreamSource& source, const Runtime& runtime, IngestMonitor& monitor,
                        IngestOptions& options) {
   if (source.registry.base_url.empty()) return;
-  const RetryPolicy retry{.retries = std::numeric_limits<int64_t>::max(),
-                          .max_wait = Milliseconds(5'000),
-                          .total_timeout = options.follow ? Milliseconds::max() : Milliseconds(120'000),
-                          .cancelled = [&monitor] { return monitor.stopping(); }};
+  const RetryPolicy retry = RegistryRetryPolicy(options.follow, [&monitor] { return monitor.stopping(); });
   options.format.payloads = MakeFramedPayloads({.http = source.registry, .retry = retry}, runtime);
 }
 

@@ -1,5 +1,6 @@
 #include "stream/registry/registry_client.h"
 
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -34,6 +35,13 @@ void CheckRegistryStatus(const HttpResponse& response, const std::string& url, c
 }
 
 }  // namespace
+
+RetryPolicy RegistryRetryPolicy(bool follow, std::function<bool()> cancelled) {
+  return {.retries = std::numeric_limits<int64_t>::max(),
+          .max_wait = Milliseconds(5'000),
+          .total_timeout = follow ? Milliseconds::max() : Milliseconds(120'000),
+          .cancelled = std::move(cancelled)};
+}
 
 RegistryClient::RegistryClient(RegistryOptions options, Runtime runtime)
     : options_(std::move(options)), runtime_(std::move(runtime)), http_(options_.http) {}

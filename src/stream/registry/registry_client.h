@@ -17,6 +17,9 @@ struct RegistryOptions {
   std::function<void(bool)> on_reachable;
 };
 
+// Waits out an outage for two minutes or, in a stream that follows its source, until `cancelled`.
+RetryPolicy RegistryRetryPolicy(bool follow, std::function<bool()> cancelled);
+
 struct RegisteredSchema {
   std::string type;  // AVRO, JSON or PROTOBUF.
 
