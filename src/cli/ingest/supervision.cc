@@ -5,15 +5,12 @@
 namespace calve {
 namespace {
 
-constexpr Milliseconds kPatienceOfBoundedLoad{1'800'000};
-
 std::shared_ptr<PatientCatalog> OpenPatientCatalog(const Context& context, bool follows, IngestMonitor& monitor) {
   CatalogConfig config = context.Config();
   // The waiting is done outside SQLite, where it can be seen and stopped.
   config.properties.try_emplace("sqlite.busy-timeout-ms", "200");
   const Runtime runtime = context.MakeRuntime();
-  auto catalog = std::make_shared<PatientCatalog>(OpenCatalog(config, runtime), runtime, monitor,
-                                                  follows ? Milliseconds::max() : kPatienceOfBoundedLoad);
+  auto catalog = std::make_shared<PatientCatalog>(OpenCatalog(config, runtime), runtime, monitor, follows);
   if (!follows && !config.properties["uri"].contains("sqlite:")) catalog->RequireFirstAnswer();  // SQLite is only busy.
   return catalog;
 }

@@ -14,12 +14,15 @@
 namespace calve {
 
 // The catalog as a running ingest sees it. A call waits out an outage, so that no stage of the job has to, and the
-// monitor and the log tell of it. It gives up after `patience`, or soon after the monitor is told to stop. A commit
-// comes back sooner, as kUnavailable, for the commit loop to make it afresh.
+// monitor and the log tell of it. It gives up soon after the monitor is told to stop or, unless the job follows its
+// source, after 30 minutes. A commit comes back sooner, as kUnavailable, for the commit loop to make it afresh.
 class PatientCatalog final : public Catalog {
  public:
-  PatientCatalog(std::shared_ptr<Catalog> catalog, Runtime runtime, IngestMonitor& monitor, Milliseconds patience)
-      : catalog_(std::move(catalog)), runtime_(std::move(runtime)), monitor_(monitor), patience_(patience) {}
+  PatientCatalog(std::shared_ptr<Catalog> catalog, Runtime runtime, IngestMonitor& monitor, bool follows)
+      : catalog_(std::move(catalog)),
+        runtime_(std::move(runtime)),
+        monitor_(monitor),
+        patience_(follows ? Milliseconds::max() : Milliseconds(1'800'000)) {}
 
   // For a catalog whose address may be wrong: an outage before its first answer is not waited out.
   void RequireFirstAnswer() { needs_first_answer_ = true; }

@@ -27,7 +27,7 @@ struct IngestStatusTest : testing::Test {
   IngestMonitor monitor;
   IngestStatus status{{.table = {.space = {"db"}, .name = "t"}},
                       monitor,
-                      std::make_shared<PatientCatalog>(nullptr, runtime, monitor, Milliseconds(0)),
+                      std::make_shared<PatientCatalog>(nullptr, runtime, monitor, /*follows=*/false),
                       LocalStorage(),
                       runtime};
 };

@@ -14,8 +14,6 @@
 namespace calve {
 namespace {
 
-constexpr Milliseconds kPatienceOfBoundedJob{1'800'000};
-
 Sink SinkOf(const Table& table, const JobRequest& request) {
   const auto fail = [&](std::string_view problem) { request.statement.FailAt(request.target_offset, problem); };
   Sink sink{.label = table.Label(), .schema = table.metadata().schema()};
@@ -80,8 +78,7 @@ class TableJob final : public StreamJob {
   }
 
   bool Run(IngestMonitor& monitor, int share) override {
-    const auto catalog = std::make_shared<PatientCatalog>(TargetCatalog(), scope_.runtime, monitor,
-                                                          is_bounded ? kPatienceOfBoundedJob : Milliseconds::max());
+    const auto catalog = std::make_shared<PatientCatalog>(TargetCatalog(), scope_.runtime, monitor, !is_bounded);
     Table table = Table::Load(catalog, target_.table, scope_.runtime);
     while (true) {
       FitPlanTo(table);
