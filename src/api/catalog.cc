@@ -80,7 +80,7 @@ Table Catalog::CreateTable(const std::string& name, ArrowSchema* schema, const T
 }
 
 void Catalog::DropTable(const std::string& name, bool purge) const {
-  calve::DropTable(*state_->context.opened, ParseTableName(name), purge, state_->context.MakeRuntime());
+  calve::DropTable(*state_->context.opened, ParseTableName(name), purge);
 }
 
 IngestResult Catalog::Ingest(const std::vector<std::string>& sources, const std::string& table, const Flags& flags,

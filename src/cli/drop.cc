@@ -22,7 +22,7 @@ void AddDropCommand(CLI::App& program, Context& context) {
   command.add_flag("--purge", flags->purge, "Delete its files too");
   command.callback([flags, &context] {
     const TableName name = ParseTableName(flags->table);
-    DropTable(*context.OpenCatalog(), name, flags->purge, context.MakeRuntime());
+    DropTable(*context.OpenCatalog(), name, flags->purge);
     Log(LogLevel::kNotice, Format("dropped {}{}", ToString(name), flags->purge ? "" : "; its data files remain"));
   });
 }

@@ -69,7 +69,7 @@ std::vector<std::string> FilesOf(const TableVersion& table) {
 
 }  // namespace
 
-void DropTable(Catalog& catalog, const TableName& name, bool purge, const Runtime& /*runtime*/) {
+void DropTable(Catalog& catalog, const TableName& name, bool purge) {
   if (purge && catalog.HasBranches()) {
     Fail(ErrorKind::kUsage, "other branches of {} may use the files of {}. Drop it without purging", catalog.Describe(),
          ToString(name));

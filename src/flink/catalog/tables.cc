@@ -128,9 +128,7 @@ CALVE_JNI(void, Tables, create, jlong catalog, jobjectArray catalog_options, job
 }
 
 CALVE_JNI(void, Tables, drop, jlong catalog, jobjectArray name) {
-  Guarded(env, [&] {
-    DropTable(*FromHandle<Catalog>(catalog), TableNameFromJava(env, name), /*purge=*/false, SystemRuntime());
-  });
+  Guarded(env, [&] { DropTable(*FromHandle<Catalog>(catalog), TableNameFromJava(env, name), /*purge=*/false); });
 }
 
 CALVE_JNI(void, Tables, rename, jlong catalog, jobjectArray from, jobjectArray to) {

@@ -141,7 +141,7 @@ OutgoingResponse route::DropTable(const Call& call) {
   const std::scoped_lock turn(call.catalog().TurnOf(call.name));
   if (purge == "true") {
     RequireTable(call, call.name);
-    calve::DropTable(call.catalog(), call.name, /*purge=*/true, call.service.runtime);
+    calve::DropTable(call.catalog(), call.name, /*purge=*/true);
   } else if (!call.catalog().DropTable(call.name)) {
     RefuseNoTable(call.name);
   }

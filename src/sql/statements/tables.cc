@@ -94,7 +94,7 @@ bool RunDropTable(const StatementRun& run) {
   const FullName name = run.scope.Resolve(written.parts);
   try {
     // Without loading it, so that a damaged table can be dropped.
-    DropTable(CatalogOf(run.scope, name.catalog), name.table, purge, run.scope.runtime);
+    DropTable(CatalogOf(run.scope, name.catalog), name.table, purge);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
     if (may_lack && !FindView(run.scope, name)) return true;
