@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "maintenance/policy.h"
 #include "maintenance/upkeep/turn_request.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "maintenance/policy.h"
 #include "maintenance/upkeep/background.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "maintenance/policy.h"
 #include "stream/dead_letters/letters.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

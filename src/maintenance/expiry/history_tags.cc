@@ -6,7 +6,7 @@
 
 #include "base/iso8601.h"
 #include "base/text.h"
-#include "maintenance/policy.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

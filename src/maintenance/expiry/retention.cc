@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "maintenance/expiry/history_tags.h"
-#include "maintenance/policy.h"
 #include "table/commit/carried_progress.h"
+#include "table/commit/upkeep_property.h"
 #include "table/consumers.h"
 #include "table/table_keys.h"
 

@@ -9,10 +9,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "maintenance/compaction/settings.h"
-#include "maintenance/policy.h"
 #include "maintenance/upkeep/maintain.h"
 #include "maintenance/upkeep/settings.h"
 #include "maintenance/upkeep/turn_request.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

@@ -5,10 +5,10 @@
 #include "maintenance/compaction/delete_folding.h"
 #include "maintenance/compaction/settings.h"
 #include "maintenance/expiry/manifest_rewrite.h"
-#include "maintenance/policy.h"
 #include "maintenance/upkeep/settings.h"
 #include "maintenance/upkeep/statistics_refresh.h"
 #include "table/change/table_changes.h"
+#include "table/commit/upkeep_property.h"
 
 namespace calve {
 namespace {

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "maintenance/check/health.h"
 #include "maintenance/expiry/retention.h"
-#include "maintenance/policy.h"
 #include "stream/progress/ledger.h"
 #include "stream/report/table_report.h"
 #include "stream/table_source/table_positions.h"
+#include "table/commit/upkeep_property.h"
 #include "table/consumers.h"
 
 namespace calve {
