@@ -34,4 +34,7 @@ std::vector<std::string> ConfiguredCatalogs(const std::optional<std::string>& co
 // Reads and creates nothing yet. A type that Calve lacks is a kUsage error.
 std::shared_ptr<Catalog> OpenCatalog(const CatalogConfig& config, Runtime runtime);
 
+// As OpenCatalog(), with the storage through which the catalog reads and writes metadata files.
+std::shared_ptr<Catalog> OpenCatalogOn(std::shared_ptr<Storage> storage, const CatalogConfig& config, Runtime runtime);
+
 }  // namespace calve

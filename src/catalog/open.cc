@@ -1,5 +1,3 @@
-#include "catalog/open.h"
-
 #include <algorithm>
 #include <array>
 

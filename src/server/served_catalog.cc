@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "catalog/config.h"
 #include "catalog/file_catalog.h"
 #include "catalog/metadata_files.h"
-#include "catalog/open.h"
 #include "server/guards/confined_storage.h"
 #include "server/refusal.h"
 #include "storage/open_storage.h"
