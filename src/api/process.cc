@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/embedding.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "base/version.h"
 

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "base/embedding.h"
 #include "base/log.h"
 
 namespace calve {

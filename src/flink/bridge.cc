@@ -5,7 +5,6 @@
 #include <mutex>
 #include <new>
 
-#include "base/embedding.h"
 #include "base/error.h"
 #include "base/log.h"
 
