@@ -1,10 +1,9 @@
 #include "flink/opening.h"
 
-#include <array>
-#include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "catalog/java_catalogs.h"
 #include "flink/bridge.h"
 #include "table/table.h"
 
@@ -12,16 +11,8 @@ namespace calve::jni {
 namespace {
 
 std::string TypeOfCatalogClass(const std::string& name) {
-  constexpr auto kClasses = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"org.apache.iceberg.aws.glue.GlueCatalog", "glue"},
-      {"org.apache.iceberg.hadoop.HadoopCatalog", "hadoop"},
-      {"org.apache.iceberg.hive.HiveCatalog", "hive"},
-      {"org.apache.iceberg.jdbc.JdbcCatalog", "jdbc"},
-      {"org.apache.iceberg.nessie.NessieCatalog", "nessie"},
-      {"org.apache.iceberg.rest.RESTCatalog", "rest"},
-  });
-  for (const auto& [known, type] : kClasses) {
-    if (name == known) return std::string(type);
+  for (const auto& [type, java_class] : kJavaCatalogs) {
+    if (name == java_class) return std::string(type);
   }
   Fail(ErrorKind::kUsage, "Calve cannot run the catalog-impl {}. Give a catalog-type", Quote(name));
 }

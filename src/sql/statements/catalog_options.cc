@@ -1,29 +1,15 @@
 #include "sql/statements/catalog_options.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
 #include "base/error.h"
 #include "catalog/config.h"
+#include "catalog/java_catalogs.h"
 
 namespace calve {
 namespace {
-
-struct CatalogKind {
-  std::string_view type;
-  std::string_view java_class;
-};
-
-constexpr auto kCatalogKinds = std::to_array<CatalogKind>({
-    {"hadoop", "org.apache.iceberg.hadoop.HadoopCatalog"},
-    {"hive", "org.apache.iceberg.hive.HiveCatalog"},
-    {"rest", "org.apache.iceberg.rest.RESTCatalog"},
-    {"jdbc", "org.apache.iceberg.jdbc.JdbcCatalog"},
-    {"glue", "org.apache.iceberg.aws.glue.GlueCatalog"},
-    {"nessie", "org.apache.iceberg.nessie.NessieCatalog"},
-});
 
 // A key's first word, up to a dot or a dash. The back ends and stores read the rest.
 constexpr std::string_view kCatalogKeyWords =
@@ -31,6 +17,10 @@ constexpr std::string_view kCatalogKeyWords =
     "http encryption kms jdbc sqlite init_catalog_tables pool_pre_ping hive ugi list glue lock rest header prefix "
     "token credential scope audience resource oauth2 auth authentication ssl snapshot namespace nessie ref unique "
     "oss transport iceberg sts ";
+
+bool IsCatalogType(std::string_view type) {
+  return type == "sql" || std::ranges::contains(kJavaCatalogs, type, &JavaCatalog::type);
+}
 
 class CatalogOptionReader {
  public:
@@ -46,7 +36,7 @@ class CatalogOptionReader {
     if (type == "calve" && kind.empty() && !left_.contains("uri")) return Embedded();
     if (type == "iceberg" || type == "calve") {
       type = !kind.empty() ? kind : type == "iceberg" ? "hive" : "";
-    } else if (!kind.empty() || (type != "sql" && !std::ranges::contains(kCatalogKinds, type, &CatalogKind::type))) {
+    } else if (!kind.empty() || !IsCatalogType(type)) {
       Refuse("type", "'type' must be 'iceberg' or 'calve'");
     }
     if (type == "hive" && !left_.contains("uri")) {
@@ -99,11 +89,11 @@ class CatalogOptionReader {
     const std::string java_class = Take("catalog-impl");
     if (!type.empty() && !java_class.empty()) Refuse("catalog-impl", "give 'catalog-type' or 'catalog-impl', not both");
     if (java_class.empty()) {
-      if (type.empty() || type == "sql" || std::ranges::contains(kCatalogKinds, type, &CatalogKind::type)) return type;
+      if (type.empty() || IsCatalogType(type)) return type;
       Refuse("catalog-type", "'catalog-type' must be hadoop, hive, rest, jdbc, glue or nessie");
     }
-    const auto* kind = std::ranges::find(kCatalogKinds, java_class, &CatalogKind::java_class);
-    if (kind == kCatalogKinds.end()) Refuse("catalog-impl", "Calve cannot load a Java class. Give 'catalog-type'");
+    const auto* kind = std::ranges::find(kJavaCatalogs, java_class, &JavaCatalog::java_class);
+    if (kind == kJavaCatalogs.end()) Refuse("catalog-impl", "Calve cannot load a Java class. Give 'catalog-type'");
     return std::string(kind->type);
   }
 
