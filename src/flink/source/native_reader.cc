@@ -1,15 +1,13 @@
-// The native methods of NativeReader.java and NativePins.java.
+// The native methods of NativeReader.java.
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "flink/bridge.h"
 #include "flink/source/split_reader.h"
-#include "table/changelog/consumer_tags.h"
 
 namespace calve::jni {
 namespace {
@@ -97,26 +95,6 @@ CALVE_JNI(jobjectArray, NativeReader, next, jlong handle) {
 
 CALVE_JNI(jstring, NativeReader, position, jlong handle) {
   return Guarded(env, [&] { return ToJava(env, FromHandle<OpenReader>(handle)->lent.value().position()); });
-}
-
-CALVE_JNI(jlong, NativePins, open, jlong table, jstring name) {
-  return Guarded(env, [&] {
-    RetryPolicy retry = TagRetryPolicy(/*is_endless=*/false, [] { return false; });
-    retry.total_timeout = std::chrono::seconds(30);  // Flink kills a TaskManager whose task takes minutes to cancel.
-    return NewHandle(std::make_shared<CursorPins>(*FromHandle<Table>(table), FromJava(env, name), retry));
-  });
-}
-
-CALVE_JNI(void, NativePins, pin, jlong pins, jstring cursor) {
-  Guarded(env, [&] { FromHandle<CursorPins>(pins)->Hold(ParseCursor(FromJava(env, cursor))); });
-}
-
-CALVE_JNI(void, NativePins, noteCommitted, jlong pins, jstring cursor) {
-  Guarded(env, [&] { FromHandle<CursorPins>(pins)->NoteCommitted(ParseCursor(FromJava(env, cursor))); });
-}
-
-CALVE_JNI(void, NativePins, tidy, jlong pins) {
-  Guarded(env, [&] { FromHandle<CursorPins>(pins)->Tidy(); });
 }
 
 }  // namespace calve::jni

@@ -36,16 +36,10 @@ struct SourcePosition {
   bool scans_first = false;       // The rows of `at` have yet to be planned.
   bool is_bounded = false;        // Then it ends at `end`.
   std::optional<SnapshotId> end;
-  bool is_ordered = false;
+  bool is_ordered = false;  // As in the request that the job first had.
 };
 
-// Settles the read options on the table as it is now. The result is the JSON of a request, without the members that a
-// query adds (see ReadRequest.java), and with "start", its first position. kUsage for a bad option.
-//
-// With `has_own_schema`, an old snapshot is read under its own schema and not the table's.
-std::string ResolveSource(const Table& table, const std::string& metadata_table, const Properties& options,
-                          bool has_own_schema);
-
+// From the JSON of ReadRequest.java, which adds the columns, filters and limit to what read_options.cc has settled.
 SourceRequest ParseSourceRequest(std::string_view text);
 
 std::string SerializeSourcePosition(const SourcePosition& position);

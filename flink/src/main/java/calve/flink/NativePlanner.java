@@ -11,6 +11,8 @@ final class NativePlanner extends NativeHandle {
     return plan(handle, position);
   }
 
+  // These two are for ReadRequest, which as a record can have no native method. See src/flink/source/read_options.cc.
+
   static native String resolve(long table, String metadataTable, String[] options, boolean ownSchema);
 
   static native String[] offsets(long table, String stream, String topic);

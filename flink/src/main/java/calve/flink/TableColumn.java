@@ -11,7 +11,7 @@ import java.util.List;
  * @param size a decimal's precision, or the length of a fixed
  */
 record TableColumn(String name, String type, int size, int scale, List<TableColumn> children) {
-  /** From what DescribeColumn() in src/flink/sink gives. */
+  /** From what DescribeColumn() in src/flink/sink/sink_methods.cc gives. */
   static TableColumn parse(Iterator<String> words) {
     TableColumn column = new TableColumn(
         words.next(), words.next(), Integer.parseInt(words.next()), Integer.parseInt(words.next()), new ArrayList<>());
