@@ -4,7 +4,8 @@
 
 namespace calve {
 
-// While it lives, SIGINT and SIGTERM set `stop` and do not end the process. A second Ctrl-C does end it.
+// While it lives, SIGINT and SIGTERM set `stop`. They do not end the process, then or afterwards, but for a Ctrl-C that
+// comes more than a moment after the first signal.
 class StopSignals {
  public:
   explicit StopSignals(std::atomic<bool>& stop);
