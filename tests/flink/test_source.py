@@ -177,6 +177,12 @@ def test_where_a_read_of_changes_starts(flink, calve):
         flink.run(f"SELECT id FROM db.t {hint(second)}")
 
 
+def test_a_property_that_starts_like_an_option_is_none(flink, calve):
+    load_ids(calve, [1], "--key", "id", "--property", "started-by=ops")
+    assert flink.run("SELECT id FROM db.t") == [(1,)]
+    assert flink.run(f"SELECT id FROM db.t {hint({'snapshot-id': head(calve).snapshot_id})}") == [(1,)]
+
+
 def test_connector_table_can_have_a_watermark(streaming, calve):
     load(calve, [{"id": n, "ts": f"2026-01-01T00:0{n}:00"} for n in range(4)])
     place = f"'connector'='calve', 'warehouse'='{calve.warehouse}', 'catalog-database'='db', 'catalog-table'='t'"

@@ -1,5 +1,4 @@
 // What is settled when a job is planned, for ReadRequest.java.
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -73,8 +72,10 @@ class ReadOptions {
     }
   }
 
+  // By whole names, as the table's properties are among the options.
   bool HasStart() const {
-    return std::ranges::any_of(options_, [](const auto& option) { return option.first.starts_with("start"); });
+    return options_.contains("starting-strategy") || options_.contains("start-snapshot-id") ||
+           options_.contains("start-tag") || options_.contains("start-snapshot-timestamp");
   }
 
  private:
