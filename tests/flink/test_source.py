@@ -296,6 +296,23 @@ def test_savepoint_within_a_split(flink, calve, options):
     assert copy.ids() == list(range(90_010))
 
 
+def test_splits_from_before_a_retype_are_refused(flink, calve):
+    load_ids(calve, range(60_000))
+    flag = calve.folder / "hurry"
+    copy = Copy(flink, calve, f"SELECT slowly(CAST(id AS BIGINT), '{flag}') FROM db.t")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+    before = copy.ids()
+
+    calve.run("retype", "db.t", "id", "string")
+    flag.touch()
+    copy.start(1)
+
+    assert "had another type" in eventually(lambda: flink.cluster.failures(copy.job))[0]
+    assert copy.ids() == before
+
+
 def test_history_and_then_kafka(flink, calve, kafka):
     topic = kafka.topic(2)
 

@@ -107,12 +107,8 @@ class SplitPlanner {
     return steps.front()->parent_id == from ? steps : std::deque{end};
   }
 
-  void CheckColumnsOf(const Snapshot& snapshot) const {
-    RequireRequestedColumns(table_, request_, *ChooseSnapshot(table_, {.snapshot_id = snapshot.id}).schema);
-  }
-
   void AddScan(const Snapshot& snapshot, SplitTexts& out) const {
-    CheckColumnsOf(snapshot);
+    RequireRequestedColumns(table_, request_, snapshot);
     SplitPacker packer(request_, snapshot.id, out);
     int64_t wanted = request_.limit;
     PlanScan(table_, {.snapshot = &snapshot, .filter = request_.filter}, [&](const FileTask& task) {
@@ -139,7 +135,7 @@ class SplitPlanner {
       AddChanges(from, {.to = to.id}, out);
       return;
     }
-    CheckColumnsOf(to);
+    RequireRequestedColumns(table_, request_, to);
     SplitPacker packer(request_, to.id, out);
     for (const ChangedFile& file : files) {
       const DataFile& data = file.after.value().data.file;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "spec/codec/json.h"
 #include "table/changelog/retyped_columns.h"
+#include "table/scan/time_travel.h"
 
 namespace calve::jni {
 namespace {
@@ -84,6 +85,10 @@ void RequireRequestedColumns(const Table& table, const SourceRequest& request, c
            table.Label());
     }
   });
+}
+
+void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Snapshot& snapshot) {
+  RequireRequestedColumns(table, request, *ChooseSnapshot(table, {.snapshot_id = snapshot.id}).schema);
 }
 
 }  // namespace calve::jni

@@ -48,7 +48,9 @@ SourcePosition ParseSourcePosition(std::string_view text);
 // kNotFound unless the table has this UUID.
 void RequireSameTable(const Table& table, std::string_view uuid);
 
-// kInvalid if rows written under `schema` would give nulls for a column of the request that was dropped or retyped.
+// kInvalid if rows written under `schema`, or the snapshot's own, would give nulls for a column of the request that was
+// dropped or retyped.
 void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Schema& schema);
+void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Snapshot& snapshot);
 
 }  // namespace calve::jni

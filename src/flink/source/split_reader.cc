@@ -239,6 +239,10 @@ std::unique_ptr<RowsCursor> SplitReader::Open(std::string_view text, std::string
   auto& work = std::get<FilesWork>(split.work);
   if (snapshot_id_ != work.snapshot_id) {
     if (table_.metadata().FindSnapshot(work.snapshot_id) == nullptr) table_.Refresh();
+    // A restored split was planned for the columns of an earlier run.
+    if (const Snapshot* snapshot = table_.metadata().FindSnapshot(work.snapshot_id)) {
+      RequireRequestedColumns(table_, request_, *snapshot);
+    }
     Schema projection = request_.projection();
     projection.fields.push_back(PositionColumn());
     files_ = std::make_unique<TaskReader>(table_, std::move(projection), request_.filter);
