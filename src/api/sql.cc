@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "data/foreign/foreign_schema.h"
 #include "maintenance/compaction/work_limits.h"
+#include "spec/schema.h"
 #include "sql/text/script.h"
-#include "sql/write/new_rows.h"
 
 namespace calve::api {
 namespace {
