@@ -26,11 +26,12 @@ class CatalogFixture : public testing::Test {
  protected:
   ~CatalogFixture() override { std::filesystem::remove_all(warehouse); }
 
-  std::shared_ptr<Catalog> Open(const std::string& type) const {
-    return OpenCatalog(
-        {.name = "default", .properties = {{"type", type}, {"uri", "sqlite:///" + database}, {"warehouse", warehouse}}},
-        runtime);
+  CatalogConfig Config(const std::string& type) const {
+    return {.name = "default",
+            .properties = {{"type", type}, {"uri", "sqlite:///" + database}, {"warehouse", warehouse}}};
   }
+
+  std::shared_ptr<Catalog> Open(const std::string& type) const { return OpenCatalog(Config(type), runtime); }
 
   CommitResult Create(Catalog& catalog, const TableName& name, Properties properties = {}) const {
     const TableDefinition definition{.schema = {.fields = ParseColumnList("id BIGINT").fields},

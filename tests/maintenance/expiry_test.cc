@@ -9,7 +9,6 @@
 #include "catalog/catalog_fixture.h"
 #include "catalog/hadoop/hadoop_catalog.h"
 #include "catalog/scripted_catalog.h"
-#include "catalog/sql/sql_catalog.h"
 #include "maintenance/check/check.h"
 #include "maintenance/orphans/orphans.h"
 #include "table/change/file_changes.h"
@@ -132,7 +131,7 @@ class Expiry : public CatalogFixture {
   const ExpiryOptions with_grace{.retain_last = 1};
   const ExpiryOptions at_once{.retain_last = 1, .file_grace = Milliseconds(0)};
   std::shared_ptr<WatchedStorage> watched = std::make_shared<WatchedStorage>();
-  std::shared_ptr<Catalog> real = OpenSqlCatalog({.database_path = database, .warehouse = warehouse}, watched, runtime);
+  std::shared_ptr<Catalog> real = OpenCatalogOn(watched, Config("sql"), runtime);
 };
 
 using Names = std::multiset<std::string>;

@@ -8,7 +8,6 @@
 #include "catalog/names.h"
 #include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/database_uri.h"
-#include "catalog/sql/sqlite.h"
 
 namespace calve {
 namespace {
@@ -289,13 +288,6 @@ class SqlCatalog final : public FileCatalog {
 };
 
 }  // namespace
-
-std::shared_ptr<Catalog> OpenSqlCatalog(SqlCatalogOptions options, std::shared_ptr<Storage> storage, Runtime runtime) {
-  SqlDatabase database = SqliteDatabase(options.database_path, options.busy_timeout_ms, storage);
-  return std::make_shared<SqlCatalog>(
-      SqlCatalogSettings{.name = std::move(options.name), .warehouse = std::move(options.warehouse)},
-      std::move(database), std::move(storage), std::move(runtime));
-}
 
 std::shared_ptr<Catalog> OpenSqlCatalog(const BackEndConfig& config) {
   SqlDatabase database = DatabaseOf(config);
