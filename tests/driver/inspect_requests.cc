@@ -1,4 +1,5 @@
 // Table statistics and view metadata.
+#include "base/text.h"
 #include "driver/driver.h"
 #include "spec/ddl.h"
 #include "spec/view/view_metadata.h"
@@ -18,12 +19,19 @@ Json ComputeStatisticsRequest(const Request& request) {
   return {};
 }
 
-// By column name.
+// By column name: each blob's ndv or, where its writer left that out, its sketch's estimate.
 Json DistinctCountsRequest(const Request& request) {
   const Table table = request.LoadTable();
   const ChosenSnapshot chosen = ChooseSnapshot(table, SnapshotAskedFor(request));
   Json counts = Json::object();
-  for (const auto& [id, count] : DistinctCounts(table, chosen.snapshot->id)) counts[chosen.schema->NameOf(id)] = count;
+  for (const StatisticsFile& file : table.metadata().statistics) {
+    if (file.snapshot_id != chosen.snapshot->id) continue;
+    for (const StatisticsBlob& blob : file.blobs) {
+      const FieldId id = blob.fields.at(0);
+      const std::optional<int64_t> stated = ParseInteger(GetString(blob.properties, "ndv"));
+      counts[chosen.schema->NameOf(id)] = stated ? *stated : ReadSketches(table.storage(), file).at(id).Estimate();
+    }
+  }
   return counts;
 }
 

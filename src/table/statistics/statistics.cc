@@ -67,12 +67,6 @@ std::vector<std::string> ColumnsToSketch(const Table& table, const Schema& schem
   return names;
 }
 
-int64_t EstimateFromFile(Storage& storage, const StatisticsFile& file, FieldId id) {
-  const std::map<FieldId, ThetaSketch> sketches = ReadSketches(storage, file);
-  if (sketches.contains(id)) return sketches.at(id).Estimate();
-  Fail(ErrorKind::kInvalid, "{} lacks the sketch of field {} that the table lists", file.location, id);
-}
-
 }  // namespace
 
 Schema SketchableColumns(const Schema& schema) { return SelectFields(schema, SketchableIn(schema)); }
@@ -141,19 +135,6 @@ void ComputeStatistics(Table& table, const SnapshotChoice& at, const std::vector
   if (scan.snapshot() == nullptr) return;
   const auto read = [&](const BatchConsumer& consume) { scan.Read(consume); };
   Commit(table, StoreSketches(*scan.snapshot(), SketchRows(scan.schema(), read)));
-}
-
-std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id) {
-  std::map<FieldId, int64_t> counts;
-  for (const StatisticsFile& file : table.metadata().statistics) {
-    if (file.snapshot_id != snapshot_id) continue;
-    for (const StatisticsBlob& blob : file.blobs) {
-      if (blob.type != kThetaBlobType || blob.fields.size() != 1) continue;
-      const std::optional<int64_t> stated = ParseInteger(GetString(blob.properties, kDistinctCountProperty));
-      counts[blob.fields[0]] = stated ? *stated : EstimateFromFile(table.storage(), file, blob.fields[0]);
-    }
-  }
-  return counts;
 }
 
 }  // namespace calve

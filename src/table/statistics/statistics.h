@@ -19,9 +19,6 @@ namespace calve {
 // if the snapshot expires meanwhile.
 void ComputeStatistics(Table& table, const SnapshotChoice& at = {}, const std::vector<std::string>& columns = {});
 
-// By field id, from any engine's statistics of exactly that snapshot. Nulls and empty strings are not counted.
-std::map<FieldId, int64_t> DistinctCounts(const Table& table, SnapshotId snapshot_id);
-
 // The parts of ComputeStatistics(), for callers that read only some of the rows.
 struct ColumnSketch {
   FieldId field_id = 0;
