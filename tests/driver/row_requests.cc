@@ -8,9 +8,11 @@
 #include "data/arrow_status.h"
 #include "driver/driver.h"
 #include "spec/metadata_columns.h"
+#include "table/rows/edit.h"
 #include "table/rows/file_rows.h"
 #include "table/rows/row_changes.h"
 #include "table/scan/task_reader.h"
+#include "table/update_where.h"
 
 namespace calve::driver {
 namespace {
@@ -58,7 +60,19 @@ KeyLookup KeyLookupOf(const Request& request, const Table& table) {
 }
 
 Change PlanAppendRows(const Request& request, const Table& table) {
-  return AppendRows(SlicedRows(request, table.metadata().schema()), RowOptionsOf(request));
+  const RowChangeOptions options = RowOptionsOf(request);
+  const auto plan = [rows = SlicedRows(request, table.metadata().schema()), options](const Table& current,
+                                                                                     const Snapshot*) {
+    if (rows.batches.empty()) return Edit();
+    CheckIsTableSchema(rows.schema, current.metadata());
+    const auto files = std::make_shared<NewFiles>(current.version().storage);
+    files->Add(WriteDataFiles(current, rows.schema, rows.batches, options.memory_bytes));
+    Edit edit{
+        .change = AppendFiles(files->files(), options.target), .written = {files}, .reach = Edit::Reach::kAnySnapshot};
+    for (const Batch& batch : rows.batches) edit.counts.inserted += batch->num_rows();
+    return edit;
+  };
+  return Replanning(plan, options);
 }
 
 Change PlanDeleteWhere(const Request& request, const Table& table) {

@@ -7,7 +7,7 @@
 #include "maintenance/check/check.h"
 #include "maintenance/upkeep/maintain.h"
 #include "simulation/model.h"
-#include "table/rows/row_changes.h"
+#include "table/update_where.h"
 
 namespace calve::simulation {
 namespace {

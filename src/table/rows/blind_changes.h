@@ -4,7 +4,7 @@
 
 #include "table/rows/row_changes.h"
 
-// Changes that read none of the table's rows. AppendRows() is another.
+// Changes that read none of the table's rows.
 namespace calve {
 
 // Only under a spec with no fields does an equality delete reach every partition. The default spec stays as it is.

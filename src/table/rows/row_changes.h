@@ -28,18 +28,8 @@ struct RowChangeOptions {
   std::function<void()> pace = [] {};          // Called before each file, on any thread. It may throw to stop the work.
 };
 
-// The schema of the rows is one that the table has or had.
-Change AppendRows(RowBatches rows, const RowChangeOptions& options = {});
-
 // By write.delete.mode and write.delete.isolation-level.
 Change DeleteWhere(Expression filter, const RowChangeOptions& options = {});
-
-// From rows with the table's columns to as many, in the same order and form. It is called from several threads at once,
-// and may be given a row again on a later attempt.
-using RowUpdate = std::function<Batch(const Batch& rows, const Schema& schema)>;
-
-// By write.update.mode and write.update.isolation-level.
-Change UpdateWhere(Expression filter, RowUpdate update, const RowChangeOptions& options = {});
 
 // How a change by key finds the rows that it replaces.
 struct KeyLookup {
