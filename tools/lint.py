@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from support.installs import install_package
 from tools.layers import layer_violations
-from tools.npm import install_package
 from tools.tidy import tidy
 from tools.type_names import name_clashes
 

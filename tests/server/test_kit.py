@@ -1,9 +1,5 @@
 """Iceberg's REST compatibility kit, against the embedded catalog."""
 
-import fcntl
-import hashlib
-import os
-import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.calve import ROOT
-from support.java import run_maven
+from support.installs import cached, copy_jars
 from support.server import Server, secret_of, write_access
 
 pytestmark = pytest.mark.slow
@@ -43,17 +39,12 @@ EXCLUDED = {
 
 def build_kit() -> str:
     """Returns the class path. The build is kept in the cache folder, under the hash of its sources."""
-    cache = Path(os.environ["CALVE_CACHE"])
-    sources = b"".join(file.read_bytes() for file in sorted(PROJECT.iterdir()))
-    folder = cache / f"rest-kit-{hashlib.sha256(sources).hexdigest()[:12]}"
-    with (cache / "java.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(PROJECT, folder)
-            run_maven(folder, cache / "maven", "dependency:copy-dependencies")
-            subprocess.run(["javac", "-cp", "jars/*", "-d", "classes", *folder.glob("*.java")], cwd=folder, check=True)
-            (folder / ".ready").touch()
+
+    def make(folder: Path) -> None:
+        copy_jars(PROJECT / "pom.xml", folder)
+        subprocess.run(["javac", "-cp", "jars/*", "-d", "classes", *folder.glob("*.java")], cwd=folder, check=True)
+
+    folder = cached("rest-kit", b"".join(file.read_bytes() for file in sorted(PROJECT.iterdir())), make)
     return f"{folder}/classes:{folder}/jars/*"
 
 

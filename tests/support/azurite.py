@@ -10,8 +10,8 @@ from pathlib import Path
 from azure.storage.blob import BlobServiceClient, ContainerClient
 
 from support.calve import ROOT
+from support.installs import install_package
 from support.waiting import wait_until
-from tools.npm import install_package
 
 PACKAGE = ROOT / "tests/interop/azurite/package.json"
 ACCOUNT = "lake"

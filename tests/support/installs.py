@@ -49,3 +49,15 @@ def copy_jars(pom: Path, folder: Path) -> None:
 def install(pom: Path) -> Path:
     """The folder of the jars that `pom` names."""
     return cached(pom.parent.name, pom.read_bytes(), lambda folder: copy_jars(pom, folder)) / "jars"
+
+
+def install_package(package: Path) -> Path:
+    """The folder of the programs that a package.json asks npm for."""
+
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        shutil.copy(package, folder)
+        quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+        subprocess.run(["npm", "install", "--ignore-scripts", *quiet], cwd=folder, check=True)
+
+    return cached(package.parent.name, package.read_bytes(), make) / "node_modules/.bin"
