@@ -14,9 +14,12 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+import duckdb
+
 from bench.results import Measurement
 
 CORES = 2
+MEMORY_LIMIT = "2GiB"  # Of a SQL engine.
 OWN_TIMES = "seconds"
 
 Command = Sequence[str | Path]
@@ -69,6 +72,17 @@ class Meter:
 
 def program() -> Path:
     return Path(os.environ["CALVE_BINARY"]).resolve()
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "threads": CORES,
+            "memory_limit": MEMORY_LIMIT,
+        }
+    )
 
 
 def bytes_in(folder: Path) -> int:

@@ -15,7 +15,7 @@ LOADERS = Path(__file__).parent / "peers/python_loaders.py"
 def calve_side(name: str, workload: Workload, *flags: str, source: str | None = None) -> Side:
     """`source` has the workload's rows, in place of its file."""
     command: Command = [program(), "ingest", source or workload.path, TABLE, *flags]
-    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.expected))
+    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.digest))
 
 
 def loader_command(peer: str, workload: Workload) -> Command:
@@ -25,9 +25,9 @@ def loader_command(peer: str, workload: Workload) -> Command:
 
 def pyiceberg_side(name: str, workload: Workload) -> Side:
     command = loader_command("pyiceberg", workload)
-    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.expected))
+    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.digest))
 
 
 def duckdb_side(name: str, workload: Workload) -> Side:
     command = loader_command("duckdb", workload)
-    return Side(name, command, lambda folder: check_parquet(folder / "loaded.parquet", workload.expected))
+    return Side(name, command, lambda folder: check_parquet(folder / "loaded.parquet", workload.digest))

@@ -7,14 +7,11 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
-from bench import harness
+from bench import digest, harness
 from bench.workload import Workload, warmed
 from support.calve import ROOT
 
 GENERATOR = "tpchgen-cli==4.0.0"
-MEMORY_LIMIT = "2GiB"
 LINEITEMS_AT_SCALE_1 = 5_900_000  # A little under, so that a scale worked out from it gives enough rows.
 LINEITEM = {
     **dict.fromkeys(["l_orderkey", "l_partkey", "l_suppkey", "l_linenumber"], "BIGINT"),
@@ -23,17 +20,6 @@ LINEITEM = {
     **dict.fromkeys(["l_shipdate", "l_commitdate", "l_receiptdate"], "DATE"),
     **dict.fromkeys(["l_shipinstruct", "l_shipmode", "l_comment"], "STRING"),
 }
-
-
-def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "threads": harness.CORES,
-            "memory_limit": MEMORY_LIMIT,
-        }
-    )
 
 
 def pip(*args: str | Path) -> None:
@@ -64,7 +50,7 @@ def lineitem(rows: int) -> Workload:
     name = f"lineitem-{rows}"
 
     def write(folder: Path) -> None:
-        with connect() as database, TemporaryDirectory(dir=folder) as generated:
+        with harness.connect() as database, TemporaryDirectory(dir=folder) as generated:
             write_parquet(str(math.ceil(rows / LINEITEMS_AT_SCALE_1 * 100) / 100), generated, "--tables", "lineitem")
             database.read_parquet(f"{generated}/lineitem.parquet").limit(rows).create_view("lineitem")
             database.execute("SET enable_progress_bar = false")
@@ -74,4 +60,5 @@ def lineitem(rows: int) -> Workload:
         (folder / "expected.json").write_text(json.dumps(expected))
 
     folder = harness.cached_input(name, write)
-    return Workload(warmed(folder / f"{name}.jsonl"), json.loads((folder / "expected.json").read_text()), LINEITEM)
+    path, figures = warmed(folder / f"{name}.jsonl"), json.loads((folder / "expected.json").read_text())
+    return Workload(path, figures, LINEITEM, digest.of_records(path, LINEITEM))

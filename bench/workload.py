@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.digest import Digest, of_changes, of_records
 from bench.harness import cache_folder, cached_input
 from bench.results import MEGABYTE
 
@@ -44,6 +45,7 @@ class Workload:
     path: Path
     expected: dict[str, int]  # "rows", and "sum_COLUMN" for some columns.
     columns: Mapping[str, str]
+    digest: Digest  # Of the rows that a table must have after it.
 
     @property
     def size(self) -> str:
@@ -60,7 +62,9 @@ def generate(*arguments: str) -> Workload:
         figures.unlink(missing_ok=True)  # The generator writes it last.
         with path.open("wb") as out:
             subprocess.run([sys.executable, GENERATOR, *arguments, "--expect", figures], stdout=out, check=True)
-    return Workload(warmed(path), json.loads(figures.read_text()), COLUMNS[arguments[0]])
+    columns = COLUMNS[arguments[0]]
+    digest = of_changes(path, columns, "order_id") if arguments[0] == "cdc" else of_records(path, columns)
+    return Workload(warmed(path), json.loads(figures.read_text()), columns, digest)
 
 
 def warmed(path: Path) -> Path:

@@ -28,7 +28,7 @@ CHECKPOINT_ROWS = "100000"
 def changes_side(name: str, workload: Workload, *flags: str) -> Side:
     flags = ("--key", "order_id", "--checkpoint-rows", CHECKPOINT_ROWS, *flags)
     command: harness.Command = [program(), "ingest", workload.path, TABLE, *flags]
-    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.expected))
+    return Side(name, command, lambda folder: check_warehouse(folder, TABLE, workload.digest))
 
 
 def peak_bytes_with_index(keys: int) -> float:

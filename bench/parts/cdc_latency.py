@@ -23,6 +23,7 @@ from pathlib import Path
 
 from bench import harness
 from bench.checks import check_warehouse
+from bench.digest import Digest
 from bench.harness import BenchmarkError, Side, program
 from bench.results import MEGABYTE, Comparison, Findings, Target
 from bench.workload import Workload
@@ -141,7 +142,7 @@ def following(url: str, folder: Path) -> Iterator[Visibility]:
 
 
 def measure_waits(
-    broker: Broker, snapshot: list[Batch], changes: list[Batch], rate: float, expected: dict[str, int]
+    broker: Broker, snapshot: list[Batch], changes: list[Batch], rate: float, expected: Digest
 ) -> list[tuple[float, int]]:
     """The wait in seconds, and the number of changes, of each batch."""
     topic = broker.topic(PARTITIONS)
@@ -190,14 +191,14 @@ def run(workload: Workload, runs: int) -> Findings:
             side = Side(
                 "Calve, from Kafka",
                 ingest_command(broker.url(topic)),
-                lambda at: check_warehouse(at, TABLE, workload.expected),
+                lambda at: check_warehouse(at, TABLE, workload.digest),
             )
             results = harness.compare([side], runs)
             seconds = results[side.name].wall_seconds
             rate = sum(batch.count for batch in batches) / seconds
             snapshot = [batch for batch in batches if batch.first_offset < snapshot_ends[batch.partition]]
             changes = [batch for batch in batches if batch.first_offset >= snapshot_ends[batch.partition]]
-            waits = measure_waits(broker, snapshot, changes, rate / 2, workload.expected)
+            waits = measure_waits(broker, snapshot, changes, rate / 2, workload.digest)
         finally:
             broker.stop()
     print(f"Top rate from Kafka: {rate:,.0f} changes/s, {workload.path.stat().st_size / seconds / MEGABYTE:.0f} MB/s")

@@ -10,8 +10,9 @@ import subprocess
 from dataclasses import replace
 
 from bench import harness
+from bench.checks import check_sums, open_table
 from bench.harness import BenchmarkError, Size
-from bench.loading import calve_side, duckdb_side
+from bench.loading import TABLE, calve_side, duckdb_side
 from bench.results import MEGABYTE, Comparison, Findings, Measurement, Target
 from bench.workload import Workload, as_csv, generate, with_shuffled_keys
 
@@ -25,9 +26,8 @@ def measure_many_copies(workload: Workload) -> Measurement:
             if subprocess.call(["cp", "--reflink=auto", workload.path, folder / f"{copy}.jsonl"]) != 0:
                 raise BenchmarkError(f"cannot make {COPIES} copies of the input in {folder}; --quick leaves this out")
         expected = {name: figure * COPIES for name, figure in workload.expected.items()}
-        return harness.measure(
-            calve_side(f"Calve, {COPIES} times the rows", replace(workload, path=folder, expected=expected))
-        )
+        side = calve_side(f"Calve, {COPIES} times the rows", workload, source=str(folder))
+        return harness.measure(replace(side, check=lambda output: check_sums(open_table(output, TABLE), expected)))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -118,7 +118,7 @@ def load_seconds(minio: Minio, proxy: HttpProxy, workload: Workload, source: str
         lake.run("ingest", source, TABLE)
         seconds = time.monotonic() - start
         table = StaticTable.from_metadata(f"{lake.bucket.url}/bench/events", lake.bucket.properties())
-        check_table(table, workload.expected)
+        check_table(table, workload.digest)
     return seconds
 
 

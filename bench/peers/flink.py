@@ -13,7 +13,7 @@ from bench.peers.warehouse import new_table, open_folder
 from bench.results import Measurement
 from bench.workload import Workload
 from support.flink import Cluster, Session, connector
-from support.kafka import install
+from support.installs import install
 
 JAVA = ("java", "-Xmx1g", "-XX:+UseParallelGC")
 SETTINGS = {
@@ -72,7 +72,7 @@ class Flink:
                 if check:
                     check(open_folder(folder))
                 else:
-                    check_table(open_folder(folder), workload.expected)
+                    check_table(open_folder(folder), workload.digest)
                 return replace(used, output_bytes=bytes_in(folder))
 
         return Trial("Flink", run)

@@ -16,7 +16,9 @@ from bench.peers.warehouse import new_table, newest_metadata, open_folder
 from bench.results import Measurement
 from bench.workload import Workload
 from support.debezium import JSON_CONVERTER, write_properties
-from support.kafka import Kafka, free_ports, install
+from support.installs import install
+from support.kafka import Kafka
+from support.processes import free_ports
 
 # With a hosts file, Java never asks DNS.
 JAVA = ("java", "-Xmx1g", "-XX:+UseParallelGC", "-Djdk.net.hosts.file=/etc/hosts")
@@ -62,7 +64,7 @@ class KafkaConnect:
         def run() -> Measurement:
             with new_table(self._warehouse, workload.columns) as table:
                 used = self._run_connector(topic, table, workload.expected["rows"])
-                check_table(open_folder(table), workload.expected)
+                check_table(open_folder(table), workload.digest)
                 return replace(used, output_bytes=bytes_in(table))
 
         return Trial("Kafka Connect", run)

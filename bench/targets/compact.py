@@ -15,11 +15,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow.compute
-import pyarrow.json
-
 from bench import harness
-from bench.checks import Figures, check_table, summed
+from bench.checks import check_table
+from bench.digest import Digest, of_records
 from bench.harness import BenchmarkError, Meter, Side, Size, Trial, program
 from bench.peers.warehouse import CODEC, open_folder
 from bench.results import Comparison, Findings, Measurement, Target
@@ -30,6 +28,7 @@ from support.spark import Session
 
 TABLE = "bench.small"
 DELETED_USERS = 100_000  # Of a million.
+INPUT_FILES = 1000
 OUTPUT_FILES = 4
 PROPERTIES = {
     **CODEC,
@@ -50,7 +49,7 @@ SPARK = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--files", type=harness.positive, default=Size(1000), help="default: 1000")
+    parser.add_argument("--files", type=harness.positive, default=Size(INPUT_FILES), help="default: 1000")
     parser.add_argument("--file-rows", type=harness.positive, default=2000, help="in each (default: 2000)")
 
 
@@ -65,22 +64,18 @@ def write_table(workload: Workload, file_rows: int, folder: Path) -> None:
         (calve.warehouse / "bench/small").rename(folder / "original")
 
 
-def surviving(workload: Workload) -> Figures:
+def surviving(workload: Workload) -> Digest:
     """From the input, so that no side's reader is trusted."""
-    figures = dict.fromkeys(workload.expected, 0)
-    for batch in pyarrow.json.open_json(workload.path):
-        kept = batch.select(summed(figures)).filter(pyarrow.compute.field("user_id") >= DELETED_USERS)
-        figures["rows"] += len(kept)
-        for column in summed(figures):
-            figures[f"sum_{column}"] += pyarrow.compute.sum(kept[column], min_count=0).as_py()
-    return figures
+    return of_records(workload.path, workload.columns, f"user_id >= {DELETED_USERS}")
 
 
 class SmallFiles:
-    def __init__(self, folder: Path, files: int, expected: Figures) -> None:
+    def __init__(self, folder: Path, files: int, expected: Digest) -> None:
         self.warehouse = folder / "work/warehouse"
         self._original, self._table = folder / "original", self.warehouse / "bench/small"
         self._expected = expected
+        # On a smaller table, Spark ends its files far short of the target size.
+        self._most_files = 2 * OUTPUT_FILES if files >= INPUT_FILES else max(2 * OUTPUT_FILES, files - 1)
         self._restore()
         tasks = list(open_folder(self._table).scan().plan_files())
         if (with_deletes := sum(bool(task.delete_files) for task in tasks)) != files:
@@ -98,7 +93,7 @@ class SmallFiles:
         table = open_folder(self._table)
         tasks = list(table.scan().plan_files())
         rows = sum(task.file.record_count for task in tasks)
-        if len(tasks) > 2 * OUTPUT_FILES or rows != self._expected["rows"]:
+        if len(tasks) > self._most_files or rows != self._expected.rows:
             raise BenchmarkError(f"left {len(tasks)} files of {rows} rows, deleted ones included")
         check_table(table, self._expected)
         return replace(used, output_bytes=sum(task.file.file_size_in_bytes for task in tasks))

@@ -5,7 +5,7 @@ Both sides read the same two files, each with half of the keys, and write format
   Calve  `calve ingest --key`, with ten commits and its own upkeep; the whole process
   Flink  `debezium-json` into Iceberg's sink in upsert mode, with a checkpoint every two seconds, on a warm cluster
 Iceberg Java's generic reader, warm and on one thread, reads every column of each table as its writer left it. That is
-both the check and the scan that is compared.
+the scan that is compared.
 """
 
 import argparse
@@ -13,16 +13,16 @@ import math
 import statistics
 from collections import defaultdict
 from contextlib import closing
-from functools import partial
+from pathlib import Path
 
 from pyiceberg.table import Table
 
 from bench import harness
-from bench.checks import Figures, check_figures, open_table, summed
+from bench.checks import check_figures, check_rows, check_table, open_table, summed, upserted_rows
 from bench.harness import Command, Meter, Side, Size, Trial, program
 from bench.peers.flink import Flink, file_source
 from bench.results import Comparison, Findings, Measurement, Target
-from bench.workload import ORDER_ID, generate, in_two_files
+from bench.workload import ORDER_ID, Workload, generate, in_two_files
 from support.java import Jvm
 
 TABLE = "bench.orders"
@@ -32,14 +32,23 @@ FLINK_CHECKPOINT_SECONDS = 2
 
 
 class Scans:
-    """Checks each side's tables, and keeps what that took."""
+    """Checks each side's tables, and keeps what Iceberg Java's scan of them took."""
 
-    def __init__(self, jvm: Jvm, expected: Figures) -> None:
-        self._jvm, self._expected = jvm, expected
+    def __init__(self, jvm: Jvm, workload: Workload) -> None:
+        self._jvm, self._expected, self._digest = jvm, workload.expected, workload.digest
         self._used: dict[str, list[Measurement]] = defaultdict(list)
         self._snapshots: dict[str, list[int]] = defaultdict(list)
 
-    def check(self, side: str, table: Table) -> None:
+    def check_calve(self, output: Path) -> None:
+        table = open_table(output, TABLE)
+        self._scan("Calve", table)
+        check_table(table, self._digest)
+
+    def check_flink(self, table: Table) -> None:
+        self._scan("Flink", table)
+        check_rows(upserted_rows(table, KEY), self._digest)
+
+    def _scan(self, side: str, table: Table) -> None:
         meter = Meter(self._jvm.process.pid)
         found = self._jvm.call("sum_rows", metadata_file=table.metadata_location, sums=summed(self._expected))
         self._used[side].append(meter.read())
@@ -68,10 +77,10 @@ def run(args: argparse.Namespace) -> Findings:
         closing(Jvm("-Xmx2g", "-XX:+UseParallelGC")) as jvm,
         closing(Flink(folder, FLINK_CHECKPOINT_SECONDS)) as flink,
     ):
-        scans = Scans(jvm, workload.expected)
+        scans = Scans(jvm, workload)
         sides: list[Side | Trial] = [
-            Side("Calve", command, lambda output: scans.check("Calve", open_table(output, TABLE))),
-            flink.side(workload, file_source(files, "debezium-json"), KEY, partial(scans.check, "Flink")),
+            Side("Calve", command, scans.check_calve),
+            flink.side(workload, file_source(files, "debezium-json"), KEY, scans.check_flink),
         ]
         writes = harness.compare(sides, args.runs, warm_up=sides)
     reads = scans.medians()

@@ -21,9 +21,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import harness, tpch_data
-from bench.harness import BenchmarkError, Meter, Trial
+from bench.harness import MEMORY_LIMIT, BenchmarkError, Meter, Trial, connect
 from bench.results import Comparison, Findings, Measurement, Target
-from bench.tpch_data import MEMORY_LIMIT, connect
 from support.calve import Calve
 from support.sql import Connection
 

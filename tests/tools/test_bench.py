@@ -14,7 +14,7 @@ from bench.harness import BenchmarkError, Meter, Side, Trial, compare, measure
 from bench.results import Comparison, Measurement, Result, Target
 from bench.runner import BENCHMARKS, TARGETS, plan_runs
 from bench.targets.tpch import check_answer
-from bench.workload import ORDER_ID, generate, in_two_files
+from bench.workload import COLUMNS, ORDER_ID, generate, in_two_files
 
 OPTIONS = {"runs": 3, "size": 1.0}
 SIDES = {"Calve": Measurement(2, 4, 100e6, 5e6), "Flink": Measurement(16, 30, 1200e6, 6e6)}
@@ -90,11 +90,61 @@ def test_each_file_of_changes_has_the_whole_history_of_its_keys():
     assert sum(map(sum, left)) == workload.expected["sum_cents"]
 
 
-def test_wrong_rows_end_the_benchmark():
-    expected = {"rows": 2, "sum_event_id": 1, "sum_user_id": 15}
-    check_rows([pa.record_batch({"event_id": [0, 1], "user_id": [7, 8]})], expected)
-    with pytest.raises(BenchmarkError, match="the output has"):
-        check_rows([pa.record_batch({"event_id": [0, 0], "user_id": [7, 7]})], expected)
+def as_output(workload, rows, **types):
+    """In two batches. `types` replace the usual types of some columns."""
+    table = pa.Table.from_pylist(rows)
+    usual = {name: pa.timestamp("us", "UTC") for name, kind in workload.columns.items() if "TIMESTAMP" in kind}
+    table = table.cast(pa.schema({field.name: field.type for field in table.schema} | usual))
+    return table.cast(pa.schema({field.name: field.type for field in table.schema} | types)).to_batches(len(rows) - 9)
+
+
+@pytest.fixture
+def events():
+    workload = generate("events", "60")
+    return workload, [json.loads(line) for line in workload.path.read_bytes().splitlines()]
+
+
+def test_the_check_allows_any_order_and_types_that_hold_the_same_values(events):
+    workload, rows = events
+    backwards = [dict(reversed(row.items())) for row in reversed(rows)]
+    check_rows(as_output(workload, backwards), workload.digest)
+    types = {"ts": pa.timestamp("us"), "user_id": pa.int32(), "amount": pa.decimal128(9, 2), "url": pa.large_string()}
+    check_rows(as_output(workload, rows, **types), workload.digest)
+
+
+@pytest.mark.parametrize("column", COLUMNS["events"])
+def test_a_changed_cell_or_two_swapped_ones_end_the_benchmark(events, column):
+    workload, (first, *rest) = events
+    other = next(row for row in rest if row[column] != first[column])
+    changed = [first | {column: other[column]}, *rest]
+    swapped = [row | {column: first[column]} if row is other else row for row in changed]
+    for rows in (changed, swapped):
+        with pytest.raises(BenchmarkError, match="other values"):
+            check_rows(as_output(workload, rows), workload.digest)
+
+
+def test_a_doubled_or_missing_row_ends_the_benchmark(events):
+    workload, rows = events
+    for wrong, words in ([rows[1], *rows[1:]], "other values"), (rows[1:], "59 rows, not 60"):
+        with pytest.raises(BenchmarkError, match=words):
+            check_rows(as_output(workload, wrong), workload.digest)
+
+
+def test_another_type_or_column_ends_the_benchmark(events):
+    workload, rows = events
+    with pytest.raises(BenchmarkError, match="user_id as VARCHAR"):
+        check_rows(as_output(workload, rows, user_id=pa.string()), workload.digest)
+    with pytest.raises(BenchmarkError, match="has the columns"):
+        check_rows(as_output(workload, [row | {"more": 1} for row in rows]), workload.digest)
+
+
+@pytest.mark.parametrize("flags", [[], ["--whole-before"]])
+def test_the_digest_of_changes_is_that_of_the_rows_they_leave(flags):
+    workload = generate("cdc", "50", "500", *flags)
+    last = {}
+    for change in map(json.loads, workload.path.read_bytes().splitlines()):
+        last[(change["after"] or change["before"])["order_id"]] = change["after"]
+    check_rows(as_output(workload, [row for row in last.values() if row]), workload.digest)
 
 
 @pytest.mark.parametrize(("value", "met"), [(0.9, False), (1.5, True), (2.1, False)])
