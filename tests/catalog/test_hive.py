@@ -13,8 +13,8 @@ from hive_metastore import ttypes as hive
 from support.calve import HANG_SECONDS
 from support.certificates import server_context
 from support.driver import DriverError
-from support.kafka import free_ports
 from support.lake import configure
+from support.processes import free_ports
 from support.proxy import DROP_REPLY, DROP_REQUEST, HANG, HttpProxy, TcpProxy, first
 from support.waiting import wait_until
 

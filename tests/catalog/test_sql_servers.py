@@ -10,8 +10,8 @@ import pytest
 from support.certificates import self_signed
 from support.databases import PASSWORD, USER
 from support.driver import DriverError
-from support.kafka import free_ports
 from support.lake import configure
+from support.processes import free_ports
 from support.proxy import HANG, TcpProxy, first
 
 V0_TABLES = """CREATE TABLE iceberg_tables (

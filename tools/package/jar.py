@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from support.java import run_maven
+from support.installs import run_maven
 from tools.package.bundle import Bundle
 
 ROOT = Path(__file__).resolve().parents[2]
