@@ -283,8 +283,7 @@ def test_savepoint_within_a_split(flink, calve, options):
     load_ids(calve, range(90_000, 90_010))
     if "consumer" in options:
         flink.run("CALL sys.rewrite_data_files('db.t')")
-        everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
-        assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0
+        expire_all_but_the_head(flink)
     flag.touch()
     copy.start(3)
     copy.wait_for(90_010)
@@ -296,7 +295,13 @@ def test_savepoint_within_a_split(flink, calve, options):
     assert copy.ids() == list(range(90_010))
 
 
-def test_splits_from_before_a_retype_are_refused(flink, calve):
+def expire_all_but_the_head(flink):
+    everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
+    assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0
+
+
+@pytest.mark.parametrize("expired", [False, True], ids=["kept", "expired"])
+def test_splits_from_before_a_retype_are_refused(flink, calve, expired):
     load_ids(calve, range(60_000))
     flag = calve.folder / "hurry"
     copy = Copy(flink, calve, f"SELECT slowly(CAST(id AS BIGINT), '{flag}') FROM db.t")
@@ -306,11 +311,32 @@ def test_splits_from_before_a_retype_are_refused(flink, calve):
     before = copy.ids()
 
     calve.run("retype", "db.t", "id", "string")
+    if expired:
+        expire_all_but_the_head(flink)
     flag.touch()
     copy.start(1)
 
     assert "had another type" in eventually(lambda: flink.cluster.failures(copy.job))[0]
     assert copy.ids() == before
+
+
+def test_splits_from_after_a_retype_outlive_their_snapshot(flink, calve):
+    load_ids(calve, range(60_000))
+    calve.run("retype", "db.t", "id", "string")
+    flag = calve.folder / "hurry"
+    copy = Copy(flink, calve, f"SELECT slowly(CAST(id AS BIGINT), '{flag}') FROM db.t")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+    assert len(copy.ids()) < 60_000
+
+    load_ids(calve, ["60000"])
+    expire_all_but_the_head(flink)
+    flag.touch()
+    copy.start(1)
+    copy.wait_for(60_000)
+
+    assert copy.ids() == list(range(60_000))
 
 
 def test_history_and_then_kafka(flink, calve, kafka):

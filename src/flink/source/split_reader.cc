@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "data/arrow_columns.h"
 #include "data/projection.h"
+#include "flink/source/former_columns.h"
 #include "flink/source/split.h"
 #include "spec/metadata_columns.h"
 #include "table/changelog/change_scan.h"
@@ -248,6 +249,7 @@ std::unique_ptr<RowsCursor> SplitReader::Open(std::string_view text, std::string
     files_ = std::make_unique<TaskReader>(table_, std::move(projection), request_.filter);
     snapshot_id_ = work.snapshot_id;
   }
+  if (table_.metadata().FindSnapshot(work.snapshot_id) == nullptr) RequireNoFormerValues(table_, request_, work);
   return std::make_unique<FilesCursor>(*files_, request_, std::move(work), position);
 }
 
