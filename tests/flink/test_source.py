@@ -295,6 +295,20 @@ def test_savepoint_within_a_split(flink, calve, options):
     assert copy.ids() == list(range(90_010))
 
 
+@pytest.mark.parametrize("options", [{}, {"consumer": "job"}], ids=["files", "consumer"])
+def test_state_without_an_end_is_refused_by_a_bounded_query(flink, calve, options):
+    load_ids(calve, [1])
+    copy = Copy(flink, calve, f"SELECT id FROM db.t {hint(FOLLOW | options)}")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+
+    copy.start(1, "SELECT id FROM db.t")
+
+    assert "saved without an end" in eventually(lambda: flink.cluster.failures(copy.job))[0]
+    assert copy.ids() == [1]
+
+
 def expire_all_but_the_head(flink):
     everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
     assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0

@@ -62,6 +62,7 @@ class SplitPlanner {
       Fail(ErrorKind::kUsage, "the state of this read of {} was saved without 'changelog' and 'consumer'",
            table_.Label());
     }
+    if (!position.is_bounded) RequireEndlessRequest(table_, request_);
     if (!position.metadata_location.empty()) {
       out.insert(out.end(), {SplitOf(InspectionWork{position.metadata_location, position.at}), "0"});
       return false;

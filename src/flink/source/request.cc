@@ -33,6 +33,7 @@ SourceRequest ParseSourceRequest(std::string_view text) {
                         .schema = ReadSchemaJson(json.Get("schema")),
                         .is_changelog = json.Get("changelog").Bool(),
                         .is_ordered = json.Get("ordered").Bool(),
+                        .is_bounded = json.Get("bounded").Bool(),
                         .split_bytes = json.Get("split-bytes").Long()};
   for (const JsonView& path : json.Get("columns").Items()) request.columns.push_back(FieldAtPath(request.schema, path));
   for (const JsonView& filter : json.ItemsOrEmpty("filters")) {
@@ -68,6 +69,13 @@ SourcePosition ParseSourcePosition(std::string_view text) {
 void RequireSameTable(const Table& table, std::string_view uuid) {
   if (table.metadata().uuid == uuid) return;
   Fail(ErrorKind::kNotFound, "{} is not the table that the job began to read: it has been replaced", table.Label());
+}
+
+void RequireEndlessRequest(const Table& table, const SourceRequest& request) {
+  if (!request.is_bounded) return;
+  Fail(ErrorKind::kUsage,
+       "the state of this read of {} was saved without an end. Restore it with 'streaming'='true' and no end",
+       table.Label());
 }
 
 void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Schema& schema) {

@@ -19,6 +19,7 @@ struct SourceRequest {
 
   bool is_changelog = false;  // Otherwise a change that is no insert is an error.
   bool is_ordered = false;    // One task reads all changes.
+  bool is_bounded = false;
   int64_t split_bytes = 0;
 
   std::vector<FieldId> columns;  // Of the result. A field of a struct becomes a column of its own.
@@ -47,6 +48,9 @@ SourcePosition ParseSourcePosition(std::string_view text);
 
 // kNotFound unless the table has this UUID.
 void RequireSameTable(const Table& table, std::string_view uuid);
+
+// For restored state that has no end. kUsage if the request has one, as the job would never reach it.
+void RequireEndlessRequest(const Table& table, const SourceRequest& request);
 
 // kInvalid if rows written under `schema`, or the snapshot's own, would give nulls for a column of the request that was
 // dropped or retyped.

@@ -232,6 +232,7 @@ std::unique_ptr<RowsCursor> SplitReader::Open(std::string_view text, std::string
   SourceSplit split = ParseSplit(text);
   RequireSameTable(table_, split.table_uuid);
   if (const auto* changes = std::get_if<ChangesWork>(&split.work)) {
+    if (!changes->to) RequireEndlessRequest(table_, request_);
     return std::make_unique<ChangesCursor>(table_, request_, *changes, position);
   }
   if (const auto* inspection = std::get_if<InspectionWork>(&split.work)) {

@@ -48,7 +48,8 @@ final class CalveEnumerator implements SplitEnumerator<CalveSplit, EnumeratorSta
   }
 
   private void planMore() {
-    if (!isPlanning && !position.isEmpty() && pending.size() < MOST_PENDING) {
+    boolean canWait = !request.isBounded() && pending.size() >= MOST_PENDING; // A bounded read plans only once.
+    if (!isPlanning && !position.isEmpty() && !canWait) {
       isPlanning = true;
       String from = position;
       context.callAsync(() -> plan(from), this::takePlan);
