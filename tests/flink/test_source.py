@@ -196,6 +196,17 @@ def test_connector_table_can_have_a_watermark(streaming, calve):
         streaming.run("SELECT * FROM wrong")
 
 
+def test_connector_table_refuses_a_misspelt_choice_of_rows(flink, calve):
+    first, _ = [load_ids(calve, [n]) or head(calve).snapshot_id for n in (1, 2)]
+    place = f"'connector'='calve', 'warehouse'='{calve.warehouse}', 'catalog-database'='db', 'catalog-table'='t'"
+    flink.run(f"CREATE TEMPORARY TABLE placed (id BIGINT) WITH ({place}, 'cache-enabled'='false', 'split_size'='1')")
+
+    assert flink.run(f"SELECT id FROM placed {hint({'snapshot-id': first})}") == [(1,)]
+    for key in ("snapshot_id", "snapshotId"):
+        with pytest.raises(FlinkError, match=f"no option '{key}'"):
+            flink.run(f"SELECT id FROM placed {hint({key: first})}")
+
+
 def test_stream_of_appends_passes_over_compaction_and_refuses_deletes(streaming, calve):
     load_ids(calve, [1, 2])
     first = head(calve).snapshot_id

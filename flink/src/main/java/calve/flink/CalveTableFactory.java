@@ -54,6 +54,8 @@ public final class CalveTableFactory implements DynamicTableSourceFactory, Dynam
         Set<String> hinted = new HashSet<>(options.keySet());
         hinted.removeAll(Json.stringMap(Tables.describe(table, name.metadataTable(), null).path("options")).keySet());
         ReadRequest.refuseUnknown(hinted);
+      } else {
+        ReadRequest.refuseMisspelt(options.keySet());
       }
       RowType columns = (RowType) context.getPhysicalRowDataType().getLogicalType();
       ReadRequest request =

@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -31,6 +32,7 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
       new TreeSet<>(List.of("streaming", "monitor-interval", "changelog", "consumer", "snapshot-id", "as-of-timestamp",
           "tag", "branch", "starting-strategy", "start-snapshot-id", "start-tag", "start-snapshot-timestamp",
           "end-snapshot-id", "end-tag", "split-size", "scan.parallelism", KafkaAfterHistory.STREAM));
+  private static final Set<String> TUNING = Set.of("monitor-interval", "split-size", "scan.parallelism");
 
   /** A misspelt option would otherwise read the wrong rows in silence. */
   static void refuseUnknown(Set<String> options) {
@@ -39,6 +41,24 @@ record ReadRequest(String settled, Duration pollInterval, List<List<String>> col
         throw new ValidationException("a read has no option '" + key + "'. It has: " + String.join(", ", OPTIONS));
       }
     }
+  }
+
+  /**
+   * For options that are mixed with a catalog's, whose names are open. Refuses those that differ only in case and
+   * punctuation from one that chooses the rows.
+   */
+  static void refuseMisspelt(Set<String> options) {
+    for (String key : options) {
+      for (String known : OPTIONS) {
+        if (!key.equals(known) && !TUNING.contains(known) && letters(key).equals(letters(known))) {
+          throw new ValidationException("a read has no option '" + key + "'. It has '" + known + "'");
+        }
+      }
+    }
+  }
+
+  private static String letters(String key) {
+    return key.toLowerCase(Locale.ROOT).replaceAll("[-_. ]", "");
   }
 
   /** With all columns. An old snapshot has its own schema if {@code ownSchema}, and otherwise the table's. */
