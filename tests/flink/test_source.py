@@ -372,11 +372,15 @@ def test_history_and_then_kafka(flink, calve, kafka):
             kafka.produce(topic, [{"id": n} for n in ids if n % 2 == partition], partition=partition)
 
     produce(range(40_000))
-    calve.run("ingest", kafka.url(topic), "db.t")
+    like_options = [f"--property={name}=x" for name in ("tags", "started-by", "end-user")]
+    calve.run("ingest", kafka.url(topic), "db.t", *like_options)
     kafka.delete_records(topic, 20_000)  # Only the table has these now.
     produce(range(40_000, 40_010))
     column, flag = paced(calve)
     options = {"kafka.topic": topic, "kafka.properties.bootstrap.servers": kafka.address, "kafka.format": "json"}
+    for key, value in [("start-snapshot-timestamp", 1), ("kafka.scan.startup.mode", "latest-offset")]:
+        with pytest.raises(FlinkError, match=f"'{key}' cannot be given"):
+            flink.run(f"SELECT id FROM db.t {hint(options | {key: value})}")
     copy = Copy(flink, calve, f"SELECT {column} FROM db.t {hint(options)}")
     copy.start(2)
     copy.wait_for(1)

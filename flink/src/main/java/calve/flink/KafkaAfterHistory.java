@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.configuration.Configuration;
@@ -39,14 +40,17 @@ record KafkaAfterHistory(HistorySource source, ChangelogMode changes) implements
   static final String PREFIX = "kafka.";
   static final String STREAM = "scan.history.stream";
 
-  private static final List<String> OTHER_STARTS = List.of("streaming", "snapshot-id", "as-of-timestamp", "tag",
-      "branch", "start", "end-", "changelog", PREFIX + "scan.startup.", PREFIX + "scan.bounded.");
+  // By whole names, as the table's properties are among the options.
+  private static final Set<String> OTHER_STARTS =
+      Set.of("streaming", "snapshot-id", "as-of-timestamp", "tag", "branch", "starting-strategy", "start-snapshot-id",
+          "start-tag", "start-snapshot-timestamp", "end-snapshot-id", "end-tag", "changelog");
+  private static final List<String> KAFKA_BOUNDS = List.of(PREFIX + "scan.startup.", PREFIX + "scan.bounded.");
 
   static KafkaAfterHistory create(DynamicTableFactory.Context context, NativeTable table, CalveSource history) {
     Map<String, String> given = context.getCatalogTable().getOptions();
     Map<String, String> options = new HashMap<>();
     given.forEach((key, value) -> {
-      if (OTHER_STARTS.stream().anyMatch(key::startsWith)) {
+      if (OTHER_STARTS.contains(key) || KAFKA_BOUNDS.stream().anyMatch(key::startsWith)) {
         throw new ValidationException("Kafka follows the table's current snapshot, so '" + key + "' cannot be given");
       }
       if (key.startsWith(PREFIX)) {
