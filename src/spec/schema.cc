@@ -92,6 +92,13 @@ std::string Schema::NameOf(FieldId field_id) const {
   return Join(names, ".");
 }
 
+std::vector<std::string> Schema::IdentifierNames() const {
+  std::vector<std::string> names;
+  names.reserve(identifier_field_ids.size());
+  for (const FieldId field_id : identifier_field_ids) names.push_back(NameOf(field_id));
+  return names;
+}
+
 FieldId Schema::HighestFieldId() const {
   FieldId highest = 0;
   ForEachField(fields, [&highest](const Field& field) { highest = std::max(highest, field.id); });
@@ -118,6 +125,12 @@ Schema SelectFields(const Schema& schema, const std::vector<FieldId>& ids) {
     selected.identifier_field_ids = schema.identifier_field_ids;
   }
   return selected;
+}
+
+Schema WithOptionalColumns(Schema schema) {
+  for (Field& field : schema.fields) field.required = false;
+  schema.identifier_field_ids.clear();
+  return schema;
 }
 
 FieldId AssignFreshIds(std::vector<Field>& fields, FieldId last_id) {

@@ -27,6 +27,9 @@ struct Schema {
   // The dotted path; empty if absent.
   std::string NameOf(FieldId field_id) const;
 
+  // The dotted paths of the identifier fields, in their order.
+  std::vector<std::string> IdentifierNames() const;
+
   FieldId HighestFieldId() const;
 
   // Equal but for the schema id.
@@ -38,6 +41,9 @@ void ForEachField(const std::vector<Field>& fields, const std::function<void(con
 
 // Only the given fields (each with all that it contains) and the structs that lead to them, in schema order.
 Schema SelectFields(const Schema& schema, const std::vector<FieldId>& ids);
+
+// With no top-level column required, and so with no identifier fields.
+Schema WithOptionalColumns(Schema schema);
 
 // Numbers the fields from `last_id` + 1, a struct's own fields before their children, and returns the last id given.
 FieldId AssignFreshIds(std::vector<Field>& fields, FieldId last_id);

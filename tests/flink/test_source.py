@@ -177,6 +177,12 @@ def test_where_a_read_of_changes_starts(flink, calve):
         flink.run(f"SELECT id FROM db.t {hint(second)}")
 
 
+def test_a_property_that_starts_like_an_option_is_none(flink, calve):
+    load_ids(calve, [1], "--key", "id", "--property", "started-by=ops")
+    assert flink.run("SELECT id FROM db.t") == [(1,)]
+    assert flink.run(f"SELECT id FROM db.t {hint({'snapshot-id': head(calve).snapshot_id})}") == [(1,)]
+
+
 def test_connector_table_can_have_a_watermark(streaming, calve):
     load(calve, [{"id": n, "ts": f"2026-01-01T00:0{n}:00"} for n in range(4)])
     place = f"'connector'='calve', 'warehouse'='{calve.warehouse}', 'catalog-database'='db', 'catalog-table'='t'"
@@ -188,6 +194,17 @@ def test_connector_table_can_have_a_watermark(streaming, calve):
     assert ids_of(streaming.run(f"SELECT count(*) FROM {windows} GROUP BY window_start, window_end")) == [1, 3]
     with pytest.raises(FlinkError, match="id is BIGINT in the table"):
         streaming.run("SELECT * FROM wrong")
+
+
+def test_connector_table_refuses_a_misspelt_choice_of_rows(flink, calve):
+    first, _ = [load_ids(calve, [n]) or head(calve).snapshot_id for n in (1, 2)]
+    place = f"'connector'='calve', 'warehouse'='{calve.warehouse}', 'catalog-database'='db', 'catalog-table'='t'"
+    flink.run(f"CREATE TEMPORARY TABLE placed (id BIGINT) WITH ({place}, 'cache-enabled'='false', 'split_size'='1')")
+
+    assert flink.run(f"SELECT id FROM placed {hint({'snapshot-id': first})}") == [(1,)]
+    for key in ("snapshot_id", "snapshotId"):
+        with pytest.raises(FlinkError, match=f"no option '{key}'"):
+            flink.run(f"SELECT id FROM placed {hint({key: first})}")
 
 
 def test_stream_of_appends_passes_over_compaction_and_refuses_deletes(streaming, calve):
@@ -277,8 +294,7 @@ def test_savepoint_within_a_split(flink, calve, options):
     load_ids(calve, range(90_000, 90_010))
     if "consumer" in options:
         flink.run("CALL sys.rewrite_data_files('db.t')")
-        everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
-        assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0
+        expire_all_but_the_head(flink)
     flag.touch()
     copy.start(3)
     copy.wait_for(90_010)
@@ -290,6 +306,64 @@ def test_savepoint_within_a_split(flink, calve, options):
     assert copy.ids() == list(range(90_010))
 
 
+@pytest.mark.parametrize("options", [{}, {"consumer": "job"}], ids=["files", "consumer"])
+def test_state_without_an_end_is_refused_by_a_bounded_query(flink, calve, options):
+    load_ids(calve, [1])
+    copy = Copy(flink, calve, f"SELECT id FROM db.t {hint(FOLLOW | options)}")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+
+    copy.start(1, "SELECT id FROM db.t")
+
+    assert "saved without an end" in eventually(lambda: flink.cluster.failures(copy.job))[0]
+    assert copy.ids() == [1]
+
+
+def expire_all_but_the_head(flink):
+    everything = "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1"
+    assert flink.run(f"CALL sys.expire_snapshots(`table` => 'db.t', {everything})")[0][0] > 0
+
+
+@pytest.mark.parametrize("expired", [False, True], ids=["kept", "expired"])
+def test_splits_from_before_a_retype_are_refused(flink, calve, expired):
+    load_ids(calve, range(60_000))
+    flag = calve.folder / "hurry"
+    copy = Copy(flink, calve, f"SELECT slowly(CAST(id AS BIGINT), '{flag}') FROM db.t")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+    before = copy.ids()
+
+    calve.run("retype", "db.t", "id", "string")
+    if expired:
+        expire_all_but_the_head(flink)
+    flag.touch()
+    copy.start(1)
+
+    assert "had another type" in eventually(lambda: flink.cluster.failures(copy.job))[0]
+    assert copy.ids() == before
+
+
+def test_splits_from_after_a_retype_outlive_their_snapshot(flink, calve):
+    load_ids(calve, range(60_000))
+    calve.run("retype", "db.t", "id", "string")
+    flag = calve.folder / "hurry"
+    copy = Copy(flink, calve, f"SELECT slowly(CAST(id AS BIGINT), '{flag}') FROM db.t")
+    copy.start(1)
+    copy.wait_for(1)
+    copy.stop()
+    assert len(copy.ids()) < 60_000
+
+    load_ids(calve, ["60000"])
+    expire_all_but_the_head(flink)
+    flag.touch()
+    copy.start(1)
+    copy.wait_for(60_000)
+
+    assert copy.ids() == list(range(60_000))
+
+
 def test_history_and_then_kafka(flink, calve, kafka):
     topic = kafka.topic(2)
 
@@ -298,11 +372,15 @@ def test_history_and_then_kafka(flink, calve, kafka):
             kafka.produce(topic, [{"id": n} for n in ids if n % 2 == partition], partition=partition)
 
     produce(range(40_000))
-    calve.run("ingest", kafka.url(topic), "db.t")
+    like_options = [f"--property={name}=x" for name in ("tags", "started-by", "end-user")]
+    calve.run("ingest", kafka.url(topic), "db.t", *like_options)
     kafka.delete_records(topic, 20_000)  # Only the table has these now.
     produce(range(40_000, 40_010))
     column, flag = paced(calve)
     options = {"kafka.topic": topic, "kafka.properties.bootstrap.servers": kafka.address, "kafka.format": "json"}
+    for key, value in [("start-snapshot-timestamp", 1), ("kafka.scan.startup.mode", "latest-offset")]:
+        with pytest.raises(FlinkError, match=f"'{key}' cannot be given"):
+            flink.run(f"SELECT id FROM db.t {hint(options | {key: value})}")
     copy = Copy(flink, calve, f"SELECT {column} FROM db.t {hint(options)}")
     copy.start(2)
     copy.wait_for(1)

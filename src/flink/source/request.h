@@ -19,6 +19,7 @@ struct SourceRequest {
 
   bool is_changelog = false;  // Otherwise a change that is no insert is an error.
   bool is_ordered = false;    // One task reads all changes.
+  bool is_bounded = false;
   int64_t split_bytes = 0;
 
   std::vector<FieldId> columns;  // Of the result. A field of a struct becomes a column of its own.
@@ -36,16 +37,10 @@ struct SourcePosition {
   bool scans_first = false;       // The rows of `at` have yet to be planned.
   bool is_bounded = false;        // Then it ends at `end`.
   std::optional<SnapshotId> end;
-  bool is_ordered = false;
+  bool is_ordered = false;  // As in the request that the job first had.
 };
 
-// Settles the read options on the table as it is now. The result is the JSON of a request, without the members that a
-// query adds (see ReadRequest.java), and with "start", its first position. kUsage for a bad option.
-//
-// With `has_own_schema`, an old snapshot is read under its own schema and not the table's.
-std::string ResolveSource(const Table& table, const std::string& metadata_table, const Properties& options,
-                          bool has_own_schema);
-
+// From the JSON of ReadRequest.java, which adds the columns, filters and limit to what read_options.cc has settled.
 SourceRequest ParseSourceRequest(std::string_view text);
 
 std::string SerializeSourcePosition(const SourcePosition& position);
@@ -54,7 +49,12 @@ SourcePosition ParseSourcePosition(std::string_view text);
 // kNotFound unless the table has this UUID.
 void RequireSameTable(const Table& table, std::string_view uuid);
 
-// kInvalid if rows written under `schema` would give nulls for a column of the request that was dropped or retyped.
+// For restored state that has no end. kUsage if the request has one, as the job would never reach it.
+void RequireEndlessRequest(const Table& table, const SourceRequest& request);
+
+// kInvalid if rows written under `schema`, or the snapshot's own, would give nulls for a column of the request that was
+// dropped or retyped.
 void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Schema& schema);
+void RequireRequestedColumns(const Table& table, const SourceRequest& request, const Snapshot& snapshot);
 
 }  // namespace calve::jni

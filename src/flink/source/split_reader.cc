@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "data/arrow_columns.h"
 #include "data/projection.h"
+#include "flink/source/former_columns.h"
 #include "flink/source/split.h"
 #include "spec/metadata_columns.h"
 #include "table/changelog/change_scan.h"
@@ -231,6 +232,7 @@ std::unique_ptr<RowsCursor> SplitReader::Open(std::string_view text, std::string
   SourceSplit split = ParseSplit(text);
   RequireSameTable(table_, split.table_uuid);
   if (const auto* changes = std::get_if<ChangesWork>(&split.work)) {
+    if (!changes->to) RequireEndlessRequest(table_, request_);
     return std::make_unique<ChangesCursor>(table_, request_, *changes, position);
   }
   if (const auto* inspection = std::get_if<InspectionWork>(&split.work)) {
@@ -239,11 +241,16 @@ std::unique_ptr<RowsCursor> SplitReader::Open(std::string_view text, std::string
   auto& work = std::get<FilesWork>(split.work);
   if (snapshot_id_ != work.snapshot_id) {
     if (table_.metadata().FindSnapshot(work.snapshot_id) == nullptr) table_.Refresh();
+    // A restored split was planned for the columns of an earlier run.
+    if (const Snapshot* snapshot = table_.metadata().FindSnapshot(work.snapshot_id)) {
+      RequireRequestedColumns(table_, request_, *snapshot);
+    }
     Schema projection = request_.projection();
     projection.fields.push_back(PositionColumn());
     files_ = std::make_unique<TaskReader>(table_, std::move(projection), request_.filter);
     snapshot_id_ = work.snapshot_id;
   }
+  if (table_.metadata().FindSnapshot(work.snapshot_id) == nullptr) RequireNoFormerValues(table_, request_, work);
   return std::make_unique<FilesCursor>(*files_, request_, std::move(work), position);
 }
 
