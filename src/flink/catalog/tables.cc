@@ -24,9 +24,7 @@ bool IsOwnColumn(const Schema& schema, const std::string& name) {
 // Flink's keys and partition keys are columns of the top level. The option says what those cannot.
 void DescribeLayout(const TableMetadata& table, const Schema& schema, JsonWriter& out, Properties& options) {
   const auto write_name = [](JsonWriter& to, const std::string& name) { to.String(name); };
-  std::vector<std::string> key;
-  key.reserve(schema.identifier_field_ids.size());
-  for (const FieldId id : schema.identifier_field_ids) key.push_back(schema.NameOf(id));
+  std::vector<std::string> key = schema.IdentifierNames();
   if (!std::ranges::all_of(key, [&](const std::string& name) { return IsOwnColumn(schema, name); })) key.clear();
   out.ArrayMember("key", key, write_name);
 

@@ -25,7 +25,8 @@ void DescribeColumn(const std::string& name, const Type& type, std::vector<std::
 }  // namespace
 
 CALVE_JNI(jobjectArray, NativeWriter, identifiers, jlong table) {
-  return Guarded(env, [&] { return StringsToJava(env, IdentifierNames(*FromHandle<Table>(table))); });
+  return Guarded(env,
+                 [&] { return StringsToJava(env, FromHandle<Table>(table)->metadata().schema().IdentifierNames()); });
 }
 
 CALVE_JNI(jlong, NativeWriter, open, jlong table, jobjectArray columns, jobjectArray key, jlong memory_bytes) {

@@ -133,12 +133,4 @@ std::optional<std::string> SinkWriter::Finish() {
   return EncodeResult(table_.metadata(), result);
 }
 
-std::vector<std::string> IdentifierNames(const Table& table) {
-  const Schema& schema = table.metadata().schema();
-  std::vector<std::string> names;
-  names.reserve(schema.identifier_field_ids.size());
-  for (const FieldId id : schema.identifier_field_ids) names.push_back(schema.NameOf(id));
-  return names;
-}
-
 }  // namespace calve

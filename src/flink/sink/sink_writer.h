@@ -50,7 +50,4 @@ class SinkWriter {
   std::optional<KeyedWriter> keyed_;
 };
 
-// The names of the table's identifier fields.
-std::vector<std::string> IdentifierNames(const Table& table);
-
 }  // namespace calve
