@@ -31,8 +31,9 @@ KafkaClientOptions FetcherOptions(const std::string& brokers, const SourceOption
           .fixed = FixedReaderSettings()};
 }
 
-// To ask librdkafka for headers costs an allocation even if there are none, a quarter of all that fetching takes. It
-// leaves a value where it was received, and there the count of headers comes next. Only that format has leader epochs.
+// To ask librdkafka for headers costs an allocation even if there are none. It leaves a value where it was received,
+// and there the count of headers comes next. Formats older than headers have no leader epoch either. librdkafka does
+// not promise that layout: its version is pinned, and test_messages.py checks it.
 bool MayHaveHeaders(const rd_kafka_message_t& message) {
   if (message.len == 0 || rd_kafka_message_leader_epoch(&message) < 0) return true;
   return static_cast<const char*>(message.payload)[message.len] != 0;
