@@ -97,6 +97,8 @@ TEST_F(StrideFrame, IsChosenOnlyWhileItIsAboutAsSmall) {
     EXPECT_FALSE(is_strided(repeats, few_keys));
   }
   EXPECT_FALSE(is_strided(keys, wide_key));
+  EXPECT_FALSE(is_strided(keys, [] { return 7; }));
+  EXPECT_TRUE(is_strided(keys, key));
 }
 
 }  // namespace

@@ -1,9 +1,14 @@
 #include "data/parquet/page_compressor.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "data/arrow_status.h"
 
 namespace calve {
 namespace {
+
+constexpr double kShareTolerance = 1.0 / 64;  // Several times the speed is worth a bit for each long.
 
 double ShareOf(size_t size, std::string_view page) {
   return static_cast<double>(size) / static_cast<double>(page.size());
@@ -38,9 +43,10 @@ std::shared_ptr<arrow::Buffer> PageCompressor::Compress(std::string_view page, C
 std::string_view PageCompressor::QuickestZstd(std::string_view page, CompressionHistory& history, Strides strides) {
   constexpr int64_t kPagesBetweenTrials = 64;
   if (history.pages++ % kPagesBetweenTrials == 1) return TryEachWay(page, history, strides);
-  if (history.most_stride_share > 0) {
+  if (history.stride_share) {
     const std::string_view frame = CompressStrides(page, strides, scratch_);
-    if (!frame.empty() && ShareOf(frame.size(), page) <= history.most_stride_share) return frame;
+    if (!frame.empty() && std::abs(ShareOf(frame.size(), page) - *history.stride_share) <= kShareTolerance)
+      return frame;
   }
   return Zstd(page, history.search_nearby);
 }
@@ -50,9 +56,10 @@ std::string_view PageCompressor::TryEachWay(std::string_view page, CompressionHi
   const size_t nearby = Zstd(page, true).size();
   const std::string_view frame = Zstd(page, false);
   history.search_nearby = nearby <= frame.size() + (frame.size() / 64);
-  // Several times the speed is worth a bit for each long.
-  const double most_share = ShareOf(std::min(nearby, frame.size()), page) + (1.0 / 64);
-  history.most_stride_share = strided > 0 && ShareOf(strided, page) <= most_share ? most_share : 0;
+  history.stride_share.reset();
+  if (strided > 0 && ShareOf(strided, page) <= ShareOf(std::min(nearby, frame.size()), page) + kShareTolerance) {
+    history.stride_share = ShareOf(strided, page);
+  }
   return frame;
 }
 

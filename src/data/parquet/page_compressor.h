@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,8 @@ struct CompressionHistory {
   // Searching only the last few hundred bytes, as for URLs. zstd then stops chasing chance matches.
   bool search_nearby = false;
 
-  // No search at all. A page is kept that way if it shrinks to this share of its size. 0 if the trial did not.
-  double most_stride_share = 0;
+  // No search at all, which left this share of the trial's page. A page that shrinks by more or less has other values.
+  std::optional<double> stride_share;
 };
 
 // For one thread at a time.
