@@ -98,12 +98,13 @@ void RunScan(const Context& context, const ScanFlags& flags) {
 }  // namespace
 
 void AddScanCommand(CLI::App& program, Context& context) {
-  CLI::App& command = AddCommand(program, "scan", "Print a table's rows",
-                                 {"calve scan demo.events --columns id,ts --limit 10", "calve scan demo.events --count",
-                                  "calve scan demo.events --where \"id > 50 AND ts >= '2026-01-01'\" --explain",
-                                  "calve scan demo.events --as-of 2026-01-31T12:00:00Z",
-                                  "calve scan demo.events.files --columns file_path,record_count",
-                                  "calve scan warehouse/demo/events --output parquet > events.parquet"});
+  CLI::App& command =
+      AddCommand(program, "scan", "Print a table's rows",
+                 {"calve scan demo.events --columns event_id,ts --limit 10", "calve scan demo.events --count",
+                  "calve scan demo.events --where \"event_id > 50 AND ts >= '2026-01-01'\" --explain",
+                  "calve scan demo.events --as-of 2026-01-31T12:00:00Z",
+                  "calve scan demo.events.files --columns file_path,record_count",
+                  "calve scan warehouse/demo/events --output parquet > events.parquet"});
   const auto flags = std::make_shared<ScanFlags>();
   AddTableOrPath(command, flags->table);
   command

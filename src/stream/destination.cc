@@ -9,6 +9,7 @@
 #include "stream/dead_letters/letters.h"
 #include "stream/format/metadata_names.h"
 #include "stream/query/stream_query.h"
+#include "table/change/replace_table.h"
 #include "table/table_keys.h"
 #include "table/write/data_files.h"
 
@@ -196,6 +197,8 @@ const std::shared_ptr<const WriteTarget>& Destination::Target() {
 }
 
 std::string Destination::RetypeAdvice(const RetypeNeed& need) const {
+  const std::vector<PartitionTerm> terms = table_.exists() ? PartitionTermsOf(table_.metadata()) : partition_terms_;
+  if (std::ranges::contains(terms, need.path, &PartitionTerm::column)) return "";
   return Format(". `calve retype {} {} {}` changes the column's type", ShellWord(table_.Label()), ShellWord(need.path),
                 ShellWord(ToUpper(ToString(need.type))));
 }

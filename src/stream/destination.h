@@ -30,7 +30,7 @@ class Destination {
   const std::shared_ptr<const WriteTarget>& Target();
   const Error& WhyNoTarget() const { return obstacle_; }
 
-  // A sentence for a message, with the command that retypes the column.
+  // A sentence for a message, with the command that retypes the column. Empty for a column that partitions the table.
   std::string RetypeAdvice(const RetypeNeed& need) const;
 
   // Whether the present layout has something that the table, or the last checkpoint, does not.

@@ -195,3 +195,11 @@ def test_a_retry_leaves_out_the_letters_of_rows_that_were_overwritten(calve):
     calve.run("retry", "db.t")
     assert column(calve, "x") == ["1", "two"]
     assert calve.count("db.t_dead_letters") == 0
+
+
+def test_no_retype_is_advised_for_a_partition_column(calve):
+    good = '{"ts":"2026-01-02T00:00:00Z","at":"2026-01-02T00:00:00Z"}\n'
+    load(calve, calve.write("in.jsonl", good), "--partition-by", "day(ts)")
+    load(calve, calve.write("in.jsonl", '{"ts":"x"}\n{"at":"x"}\n', append=True), *DEAD)
+    reasons = [letter["reason"] for letter in sorted(calve.rows("db.t_dead_letters"), key=lambda row: row["line"])]
+    assert ["calve retype" in reason for reason in reasons] == [False, True]
