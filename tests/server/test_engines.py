@@ -136,11 +136,12 @@ def test_it_maintains_the_tables_that_ask_for_it(calve):
         wait_until(lambda: files("db.before") < 16)
         server.pyiceberg(token=token_of("etl")).create_table("db.new", ROWS.schema)
         client = configure(calve, {"uri": server.url, "token": token_of("etl")}, "client.yaml")
-        calve.run("--config", client, "sql", "-c", "INSERT INTO db.new VALUES (1), (2), (3);" * 20)
-        wait_until(lambda: files("db.new") < 20)
+        # The first round may come while there are too few files, and the next is due 16 commits after it.
+        calve.run("--config", client, "sql", "-c", "INSERT INTO db.new VALUES (1), (2), (3);" * 40)
+        wait_until(lambda: files("db.new") < 40)
     assert "warning" not in server.log
     assert files("db.alone") == 16
-    assert (calve.count("db.before"), calve.count("db.new")) == (48, 60)
+    assert (calve.count("db.before"), calve.count("db.new")) == (48, 120)
 
 
 @pytest.mark.slow
